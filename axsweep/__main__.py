@@ -1,0 +1,5 @@
+"""`python -m axsweep`."""
+
+from axsweep.cli import main
+
+main()

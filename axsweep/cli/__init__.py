@@ -1,0 +1,84 @@
+"""The command line. Commands import what they need when they run, so that `--help` stays instant."""
+
+import os
+import pkgutil
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from axsweep import __version__
+from axsweep.cli.options import say
+from axsweep.errors import Exit, UserError
+
+COMMANDS = {
+    "run": "measure:run",
+    "plan": "measure:plan",
+    "resume": "measure:resume",
+    "rerun": "measure:rerun",
+    "show": "answers:show",
+    "sql": "data:sql",
+    "history": "answers:history",
+    "compare": "answers:compare",
+    "best": "answers:best",
+    "check": "gate:check",
+    "accept": "gate:accept",
+    "exclude": "gate:exclude",
+    "report": "page:report",
+    "export": "data:export",
+    "import": "data:import_",
+    "doctor": "doctor:doctor",
+}
+
+
+class _Commands(click.Group):
+    """Loads a command when it is named, and runs a sweep when none is."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return pkgutil.resolve_name(f"{__name__}.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[1:2] and args[0] == "--db" and args[2:3] and args[2] in COMMANDS:
+            args = [args[2], *args[:2], *args[3:]]
+        elif not (args and args[0] in (*COMMANDS, "--help", "-h", "--version")):
+            args = ["run", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="axsweep")
+def cli() -> None:
+    """Measure video inference over a matrix of settings, and keep every result.
+
+    \b
+      axsweep -m cores=1,4,16
+      axsweep -m model=a.onnx,b.onnx video='clips/*.mp4' cores=1,4 budget=standard repeats=3
+      axsweep -m sweep=nightly tags.sdk=1.10; axsweep check --confirm
+
+    With no command, axsweep runs a sweep: `axsweep run --help` lists its keys.
+
+    Exit codes: 0 fine, 1 regression, 2 bad usage or input, 3 a run failed, 4 nothing to judge, 130 interrupted.
+    """
+
+
+def main() -> NoReturn:
+    """Run one command, whose return value is the exit code."""
+    try:
+        code = cli.main(prog_name="axsweep", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        say(f"axsweep: {error.format_message()}")
+        code = Exit.BAD_INPUT
+    except UserError as error:
+        say(f"axsweep: {error}")
+        code = Exit.BAD_INPUT
+    except (click.Abort, KeyboardInterrupt):
+        code = Exit.INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 128 + signal.SIGPIPE
+    sys.exit(int(code or Exit.FINE))

@@ -1,0 +1,36 @@
+"""The error that a user can put right, and the exit codes."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    FINE = 0
+    REGRESSION = 1
+    BAD_INPUT = 2
+    RUN_FAILED = 3
+    NOTHING_TO_JUDGE = 4
+    INTERRUPTED = 130
+
+
+class UserError(Exception):
+    """Says what failed, with which value, and what to do. The command line prints it and exits 2."""
+
+
+class Faults(UserError):
+    """Several faults in one input, reported together."""
+
+    def __init__(self, faults: Iterable[str]) -> None:
+        self.faults = list(dict.fromkeys(faults))
+        listed = "".join(f"\n  - {fault}" for fault in self.faults)
+        super().__init__(self.faults[0] if len(self.faults) == 1 else f"{len(self.faults)} faults:{listed}")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the nearest known one, or else the choices."""
+    from difflib import get_close_matches
+
+    choices = sorted(known)
+    if nearest := get_close_matches(word, choices, n=1):
+        return f"did you mean {nearest[0]}?"
+    return f"choose from {', '.join(choices[:20])}" if choices else "there are none"

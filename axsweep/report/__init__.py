@@ -1,0 +1,1 @@
+"""What people read: tables in several formats, and the HTML page."""

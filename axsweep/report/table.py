@@ -1,0 +1,108 @@
+"""One table model, and its renderers. In each of them a user's text stays text."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TextIO
+
+from axsweep.records.typed import plain
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$!#@]|(?<![^\W_])_|_(?![^\W_])")
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str  # the name in JSON and CSV
+    heading: str | None = None  # the name that people see, if it isn't the key
+    show: Callable[[dict[str, Any]], str] | None = None  # how people see the cell, given the whole row
+    for_people: bool = True  # False keeps it to JSON and CSV
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[Column]
+    rows: Sequence[dict[str, Any]]
+    title: str | None = None
+    notes: Sequence[str] = field(default_factory=tuple)
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that it cannot steer a terminal. Line feeds stay."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def markdown_text(text: str) -> str:
+    escaped = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MARKDOWN.sub(r"\\\g<0>", escaped).replace("\n", "<br>")
+
+
+def shown(value: Any) -> str:
+    """A cell as people see it: a float has about four significant digits."""
+    if not isinstance(value, float):
+        return "-" if value is None else str(value)
+    if value == 0 or not math.isfinite(value) or abs(value) < 1e-4:
+        return f"{value:.3g}"
+    return f"{value:.{max(0, min(3 if abs(value) >= 0.01 else 6, 3 - math.floor(math.log10(abs(value)))))}f}"
+
+
+def _for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
+    """Headings, whether each column holds numbers, and the cells."""
+    columns = [column for column in table.columns if column.for_people]
+    numeric = [any(isinstance(row.get(column.key), int | float) for row in table.rows) for column in columns]
+    cells = [[c.show(row) if c.show else shown(row.get(c.key)) for c in columns] for row in table.rows]
+    return [column.heading or column.key for column in columns], numeric, cells
+
+
+def _write_terminal(table: Table, out: TextIO) -> None:
+    from rich.cells import cell_len
+
+    headings, numeric, cells = _for_people(table)
+    lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (headings, *cells)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    if table.title:
+        out.write(printable(table.title) + "\n\n")
+    # A cell is never cut or folded to fit the screen: half a number is a wrong number.
+    for line in lines:
+        padded = (
+            " " * (width - cell_len(cell)) + cell if right else cell + " " * (width - cell_len(cell))
+            for cell, width, right in zip(line, widths, numeric, strict=True)
+        )
+        out.write("  ".join(padded).rstrip() + "\n")
+    if table.notes:
+        out.write("\n" + "".join(printable(note) + "\n" for note in table.notes))
+
+
+def _write_markdown(table: Table, out: TextIO) -> None:
+    headings, numeric, cells = _for_people(table)
+    lines = [[markdown_text(cell) for cell in row] for row in (headings, *cells)]
+    lines.insert(1, ["---:" if right else "---" for right in numeric])
+    if table.title:
+        out.write(f"**{markdown_text(table.title)}**\n\n")
+    out.writelines(f"| {' | '.join(line)} |\n" for line in lines)
+    out.writelines(f"\n{markdown_text(note)}\n" for note in table.notes)
+
+
+def _write_json(table: Table, out: TextIO) -> None:
+    rows = (json.dumps({column.key: plain(row.get(column.key)) for column in table.columns}) for row in table.rows)
+    out.write("[" + ",\n ".join(rows) + "]\n")
+
+
+def _csv_cell(value: Any) -> Any:
+    # A spreadsheet runs a cell that starts like a formula; a leading apostrophe keeps it text.
+    if isinstance(value, str):
+        return "'" + printable(value) if value.lstrip().startswith(("=", "+", "-", "@")) else printable(value)
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def _write_csv(table: Table, out: TextIO) -> None:
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(_csv_cell(column.key) for column in table.columns)
+    writer.writerows([_csv_cell(plain(row.get(column.key))) for column in table.columns] for row in table.rows)
+
+
+WRITERS = {"table": _write_terminal, "json": _write_json, "csv": _write_csv, "markdown": _write_markdown}
