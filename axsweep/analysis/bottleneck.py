@@ -1,0 +1,188 @@
+"""What limits a run's throughput, and the evidence."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from axsweep.analysis.stages import SOURCE_PULL, StageTime, stage_times
+from axsweep.records.run import RunRecord
+from axsweep.records.schema import metrics_of
+
+Kind = Literal["decode", "host", "device", "cpu", "window"]
+
+SATURATED = 0.85  # of the usable cores, or of the device's own rate
+DOMINANT = 0.7  # of a frame's time in the pipeline
+QUEUED = 1.3  # a frame's time under load, over its serial latency
+STARVED = 0.25  # of the decode queue's capacity, and of the time spent waiting for it
+
+
+class Bottleneck(NamedTuple):
+    kind: Kind
+    label: str  # a few words, for a table
+    evidence: tuple[str, ...]  # sentences
+    stage: str | None = None  # the host stage, if that is the kind
+
+
+@dataclass(frozen=True)
+class _Load:
+    """The figures of one run that bear on its limit. Times are per frame."""
+
+    metrics: dict[str, float]
+    stages: list[StageTime]  # without the source pull
+    fps: float
+    window: float
+    device_ms: float
+    host_ms: float
+    pull_ms: float | None
+
+    @property
+    def frame_ms(self) -> float:
+        return self.device_ms + self.host_ms
+
+    @property
+    def profiled_fps(self) -> float:
+        return self.metrics.get("profiled_fps", self.fps)
+
+    @property
+    def cores_used(self) -> float:
+        return self.metrics.get("host_cores_used", self.metrics.get("cpu_cores", 0.0))
+
+    @property
+    def cores(self) -> float | None:
+        return self.metrics.get("host_cores_available") or self.metrics.get("cpu_count")
+
+    @property
+    def slowdown(self) -> float:
+        """A frame's time under load over its serial latency: above 1, frames wait for something."""
+        return self.frame_ms / (self.metrics.get("latency_p50_ms") or self.frame_ms)
+
+    @property
+    def device_share(self) -> float:
+        """The share of the device's own rate that the pipeline reaches."""
+        return self.fps / self.metrics["device_fps"] if self.metrics.get("device_fps") else 0.0
+
+    @property
+    def device_on_cpu(self) -> bool:
+        return any(stage.kind == "device" and (stage.cpu_ms or 0) >= stage.wall_ms / 2 for stage in self.stages)
+
+    @property
+    def host_stages(self) -> list[StageTime]:
+        return [stage for stage in self.stages if stage.kind != "device"]
+
+    @property
+    def starved(self) -> bool:
+        waits = None if self.pull_ms is None else self.pull_ms * self.profiled_fps / 1000
+        capacity = self.metrics.get("queue_capacity")
+        filled = self.metrics["queue_mean"] / capacity if capacity and "queue_mean" in self.metrics else None
+        if waits is None:
+            return filled is not None and filled < STARVED
+        return waits > STARVED and (filled is None or filled < STARVED)
+
+    @property
+    def saturated(self) -> bool:
+        if not self.cores:
+            return False
+        # Other processes count only if this one computes, and has a frame ready for every core.
+        computes = sum(stage.cpu_ms or 0 for stage in self.stages) >= DOMINANT * self.frame_ms / self.slowdown
+        competes = computes and self.window >= self.cores and self.slowdown >= QUEUED and self.cores_used >= 0.5
+        others = min(self.metrics.get("other_cpu_cores", 0.0), self.cores / 2) if competes else 0.0
+        return self.cores_used + others >= SATURATED * self.cores
+
+
+def bottleneck(run: RunRecord) -> Bottleneck | None:
+    """None for a run that isn't `ok`, or whose result lacks fps, the window or the host and device split."""
+    load = _load(run)
+    if load is None:
+        return None
+    if load.starved and not (load.saturated and _pipeline_cpu_share(load) >= 0.5):
+        return Bottleneck("decode", "decode", _decode_evidence(load))
+    if load.saturated:
+        return Bottleneck("cpu", "saturated CPUs", _cpu_evidence(load))
+    queued = load.slowdown >= QUEUED
+    if load.window > 1 and load.device_share >= SATURATED and (queued or not load.device_on_cpu):
+        return Bottleneck("device", "device", _device_evidence(load))
+    stage = next(iter(load.host_stages), None)
+    if stage and (stage.wall_ms >= DOMINANT * load.frame_ms or (queued and load.host_ms > load.device_ms)):
+        return Bottleneck("host", f"host stage {stage.name}", _host_evidence(load, stage), stage.name)
+    if queued and load.window > 1 and load.device_ms >= load.host_ms:
+        return Bottleneck("device", "device", _device_evidence(load))
+    return Bottleneck("window", "window too small", _window_evidence(load))
+
+
+def _load(run: RunRecord) -> _Load | None:
+    metrics = {name: value for name, value in metrics_of(run).items() if value is not None}
+    device_ms, host_ms = (metrics.get(name, metrics.get(f"serial_{name}")) for name in ("device_ms", "host_ms"))
+    fps, window = metrics.get("fps"), metrics.get("in_flight") or run.cores
+    if not fps or not window or device_ms is None or host_ms is None or device_ms + host_ms <= 0:
+        return None
+    times = stage_times(run)
+    pull_ms = next((time.wall_ms for time in times if time.name == SOURCE_PULL), None)
+    stages = [time for time in times if time.name != SOURCE_PULL]
+    return _Load(metrics, stages, fps, window, device_ms, host_ms, pull_ms)
+
+
+def _pipeline_cpu_share(load: _Load) -> float:
+    """The share of the CPU time that isn't the decoder's.
+
+    An engine may compute on threads of its own, which no stage sees; its share of its own rate shows those.
+    """
+    cores = sum(stage.cpu_ms or 0 for stage in load.stages) * load.profiled_fps / 1000
+    return max(cores / (load.cores_used or 1), load.device_share)
+
+
+def _cores_line(load: _Load) -> tuple[str, ...]:
+    return (f"The run kept {load.cores_used:.2f} of {load.cores:g} usable cores busy.",) if load.cores else ()
+
+
+def _device_line(load: _Load) -> tuple[str, ...]:
+    if not load.device_share:
+        return ()
+    return (
+        f"The pipeline reaches {load.device_share:.0%} of the {load.metrics['device_fps']:.1f} fps of the device alone.",
+    )
+
+
+def _queueing_line(load: _Load, what: str) -> str:
+    if load.slowdown >= QUEUED:
+        return f"Under load a frame takes {load.slowdown:.1f} times its serial latency, so frames queue for {what}."
+    return f"Frames don't queue for {what} yet, so a wider window may also raise fps."
+
+
+def _decode_evidence(load: _Load) -> tuple[str, ...]:
+    lines = []
+    if load.pull_ms is not None:
+        share = min(1.0, load.pull_ms * load.profiled_fps / 1000)
+        lines.append(f"The stream waits {load.pull_ms:.2f} ms for each decoded frame, {share:.0%} of its time.")
+    if "queue_mean" in load.metrics:
+        lines.append(f"The decode queue holds {load.metrics['queue_mean']:.1f} frames on average.")
+    return (*lines, *_device_line(load), *_cores_line(load))
+
+
+def _cpu_evidence(load: _Load) -> tuple[str, ...]:
+    lines = list(_cores_line(load))
+    if load.cores and load.cores_used < SATURATED * load.cores:
+        lines.append(f"Other processes took {load.metrics['other_cpu_cores']:.2f} cores.")
+    if (top := max(load.stages, key=lambda stage: stage.cpu_ms or 0, default=None)) and top.cpu_ms:
+        lines.append(f"The stage that computes most is {top.name}, at {top.cpu_ms:.2f} ms of CPU a frame.")
+    if load.cores and load.window > load.cores:
+        lines.append(f"A window of {load.window:g} oversubscribes the host, so wall times include waiting for a CPU.")
+    return (*lines, *_device_line(load))
+
+
+def _device_evidence(load: _Load) -> tuple[str, ...]:
+    share = f"The device step takes {load.device_ms:.2f} ms, {load.device_ms / load.frame_ms:.0%} of a frame's time."
+    return (*_device_line(load), share, _queueing_line(load, "the device"), *_cores_line(load))
+
+
+def _host_evidence(load: _Load, stage: StageTime) -> tuple[str, ...]:
+    computing = "" if stage.cpu_ms is None else f", {stage.cpu_ms:.2f} ms of it on a CPU"
+    share = f"{stage.name} takes {stage.wall_ms:.2f} ms, {stage.wall_ms / load.frame_ms:.0%} of a frame's time"
+    return (f"{share}{computing}.", _queueing_line(load, "it"), *_device_line(load), *_cores_line(load))
+
+
+def _window_evidence(load: _Load) -> tuple[str, ...]:
+    return (
+        f"A frame takes {load.frame_ms:.2f} ms ({load.device_ms:.2f} in the device step), so a window of "
+        f"{load.window:g} allows at most {1000 * load.window / load.frame_ms:.1f} fps; the run reached {load.fps:.1f}.",
+        *_cores_line(load),
+        f"Nothing else is at its limit: try cores={2 * load.window:g}.",
+    )

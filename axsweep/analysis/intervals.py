@@ -1,0 +1,72 @@
+"""95% intervals for a median and for the ratio of two, without NumPy or SciPy."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+TAIL = 0.025
+# The standard error of the median of n normal values, over that of their mean. It tends to the root of pi/2.
+_MEDIAN_ERROR = {1: 1.0, 2: 1.0, 3: 1.16, 4: 1.09, 5: 1.20, 6: 1.14}
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def _student_tail(t: float, degrees: int) -> float:
+    """P(T > t), from the finite series that holds for whole degrees of freedom."""
+    angle = math.atan(t / math.sqrt(degrees))
+    odd = degrees % 2
+    term, total = math.cos(angle) if odd else 1.0, 0.0
+    for k in range(odd + 2, degrees + 1, 2):
+        total += term
+        term *= math.cos(angle) ** 2 * (k - 1) / k
+    within = (angle + math.sin(angle) * total) * 2 / math.pi if odd else math.sin(angle) * total
+    return (1 - within) / 2
+
+
+@cache
+def student_quantile(tail: float, degrees: int) -> float:
+    """The value that Student's t exceeds with probability `tail` (under a half)."""
+    low, high = 0.0, math.pi / 2
+    for _ in range(45):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _student_tail(math.tan(middle), min(degrees, 200)) > tail else (low, middle)
+    return math.tan(high)
+
+
+def median_error(count: int) -> float:
+    """The standard error of the median of `count` normal values, in units of their standard deviation."""
+    return _MEDIAN_ERROR.get(count, math.sqrt(math.pi / 2)) / math.sqrt(count)
+
+
+def median_interval(values: Sequence[float]) -> Interval:
+    """The median and its 95% interval, which one value doesn't have.
+
+    From six values on it is a pair of order statistics and assumes nothing. Fewer cannot reach 95% that way, so
+    it is Student's, on logarithms where the values allow it, which keeps a rate or a time above zero.
+    """
+    ordered, count = sorted(values), len(values)
+    median = statistics.median(ordered)
+    if count == 1:
+        return Interval(median)
+    if count >= 6:
+        rank, ways, below = 0, 1, 1
+        while below * round(1 / TAIL) <= 2**count:
+            ways = ways * (count - rank) // (rank + 1)
+            rank, below = rank + 1, below + ways
+        return Interval(median, ordered[rank - 1], ordered[-rank])
+    reach = student_quantile(TAIL, count - 1) * median_error(count)
+    if ordered[0] > 0:
+        factor = _exp(reach * statistics.stdev(map(math.log, ordered)))
+        return Interval(median, median / factor, median * factor)
+    half = reach * statistics.stdev(ordered)
+    return Interval(median, median - half, median + half)
+
+
+def _exp(power: float) -> float:
+    return math.exp(min(power, 700))
