@@ -4,7 +4,7 @@ import ctypes
 from ctypes import POINTER, Structure, c_char, c_size_t, c_uint8, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from axsweep.errors import UserError
 
@@ -63,7 +63,7 @@ class Tagged(Structure):
     """A structure that opens by naming its own type."""
 
     STYPE: int
-    _fields_: Any = (("stype", c_uint32), ("pNext", c_void_p))
+    _fields_: ClassVar[Any] = (("stype", c_uint32), ("pNext", c_void_p))
 
     def __init__(self, **fields: int) -> None:
         super().__init__(stype=self.STYPE, **fields)
