@@ -1,0 +1,165 @@
+"""The history as its callers see it. No lock is held between calls, nor while a caller works on what one yields."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from sqlalchemy import select
+
+from axsweep.records.run import Mark, RunRecord, SweepRecord
+from axsweep.records.series import Sample, Series
+from axsweep.store import lookup, reading
+from axsweep.store.database import Database, Row
+from axsweep.store.errors import HistoryError, HistoryReadOnly, NotFound
+from axsweep.store.filters import Filters
+from axsweep.store.location import Location
+from axsweep.store.migrate import migrate
+from axsweep.store.selection import conditions
+from axsweep.store.sqlite import SQLite
+from axsweep.store.tables import RUN, SWEEP, one_of, storable
+from axsweep.store.writing import Writer, batches
+
+EVERYTHING = Filters()
+_SAMPLES_AT_ONCE = 120_000
+
+
+class History:
+    def __init__(self, database: Database, read_only: HistoryReadOnly | None = None) -> None:
+        self._database, self._read_only = database, read_only
+
+    @contextmanager
+    def writer(self) -> Iterator[Writer]:
+        """One write transaction."""
+        if self._read_only:
+            raise self._read_only
+        with self._database.transaction("write") as connection:
+            yield Writer(self._database, connection)
+
+    def add_sweep(self, sweep: SweepRecord) -> None:
+        with self.writer() as writer:
+            writer.add_sweeps([sweep])
+
+    def add_runs(self, runs: Iterable[RunRecord]) -> int:
+        """Store all of them or none, with their sweeps. An id that is there is left as it is. Returns how many are new."""
+        with self.writer() as writer:
+            return sum(writer.add_runs(batch) for batch in batches(runs))
+
+    def mark(self, filters: Filters, mark: Mark) -> int:
+        """Put the mark on every matching run. Returns how many match."""
+        with self.writer() as writer:
+            chosen = select(RUN.c.key).where(*conditions(writer.connection, filters))
+            keys = writer.connection.scalars(chosen).all()
+            writer.add_marks((key, mark) for key in keys)
+        return len(keys)
+
+    def sweeps(self, filters: Filters = EVERYTHING) -> list[SweepRecord]:
+        """Oldest first: those with a matching run, and those with none where only sweep, track or machine is filtered."""
+        with self._database.transaction("read") as connection:
+            return reading.sweeps(connection, *reading.sweeps_matching(connection, filters))
+
+    def sweep(self, word: str) -> SweepRecord:
+        """By its id, a start that is only its own, or `last`, `last~1` and so on. Raises NotFound."""
+        with self._database.transaction("read") as connection:
+            if (key := lookup.sweep_key(connection, word)) is None:
+                raise NotFound(
+                    f'no sweep {word} in {self._database.shown}; list them: axsweep sql "select * from sweeps"'
+                )
+            return reading.sweeps(connection, SWEEP.c.key == key)[0]
+
+    def run(self, word: str) -> RunRecord:
+        """By its id, or a start that is only its own. Raises NotFound."""
+        with self._database.transaction("read") as connection:
+            if (key := lookup.run_key(connection, word)) is None:
+                raise NotFound(f"no run {word} in {self._database.shown}; `axsweep show` lists a sweep's runs")
+            return reading.records(connection, RUN.c.key == key)[key]
+
+    def run_ids(self, filters: Filters = EVERYTHING) -> set[str]:
+        with self._database.transaction("read") as connection:
+            return set(connection.scalars(select(RUN.c.id).where(*conditions(connection, filters))))
+
+    def records(self, filters: Filters = EVERYTHING) -> Iterator[RunRecord]:
+        """Oldest first, read a batch at a time."""
+        with self._database.transaction("read") as connection:
+            query = select(RUN.c.key).where(*conditions(connection, filters)).order_by(RUN.c.started_at, RUN.c.id)
+            keys = array("q", connection.scalars(query))
+        for batch in batches(keys):
+            with self._database.transaction("read") as connection:
+                found = reading.records(connection, one_of(RUN.c.key, batch))
+            yield from map(found.__getitem__, batch)
+
+    def series(self, filters: Filters = EVERYTHING) -> list[Series]:
+        """Those with a matching run, in the order in which they first came."""
+        with self._database.transaction("read") as connection:
+            keys = reading.runs_per_series(connection, conditions(connection, filters))
+            return list(reading.series(connection, keys).values())
+
+    def samples(self, filters: Filters, metrics: Sequence[str]) -> Iterator[tuple[Series, list[Sample]]]:
+        """Each series with its matching runs, oldest first. A metric that a run lacks is None."""
+        with self._database.transaction("read") as connection:
+            where = conditions(connection, filters)
+            sizes = reading.runs_per_series(connection, where)
+            series = reading.series(connection, sizes)
+        groups = _within_memory(sizes)
+        for keys in groups:
+            part = [*where, one_of(RUN.c.series_key, keys)] if len(groups) > 1 else where
+            with self._database.transaction("read") as connection:
+                found = reading.samples(connection, part, metrics)
+            yield from ((series[key], found.pop(key)) for key in keys)
+
+    def provenance(self, filters: Filters, names: Sequence[str]) -> dict[str, dict[str, str]]:
+        """For each matching run's id, those of the names that it has, tags included. A name ending in `.` is a prefix."""
+        with self._database.transaction("read") as connection:
+            return reading.provenance(connection, conditions(connection, filters), names)
+
+    def query(self, sql: str) -> tuple[list[str], list[Row]]:
+        """The column names and all the rows of one read-only statement, in which nothing is a parameter."""
+        return self._database.query(storable(sql))
+
+
+def _within_memory(sizes: dict[int, int]) -> list[list[int]]:
+    """Groups of series that are small enough to read at once."""
+    groups: list[list[int]] = []
+    room = 0
+    for key, size in sizes.items():
+        if size > room:
+            groups.append([])
+            room = _SAMPLES_AT_ONCE
+        groups[-1].append(key)
+        room -= size
+    return groups
+
+
+@contextmanager
+def open_history(
+    location: Location, *, create: bool = False, wait_s: float = 30.0, read_only: bool = False
+) -> Iterator[History]:
+    """Upgrades an older history, after a backup. With `read_only`, not a byte of it changes. Raises HistoryError.
+
+    Each call on the history waits up to `wait_s` for a lock.
+    """
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(_database(location, create, wait_s, read_only)))
+        refusal = None
+        try:
+            migrate(database, create=create)
+        except HistoryReadOnly as error:
+            if create or not isinstance(database, SQLite):
+                raise
+            # It is older, or a killed writer left it to be rolled back, and we may not write: put a copy right.
+            from tempfile import TemporaryDirectory
+
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="axsweep-")))
+            database, refusal = stack.enter_context(closing(database.copy_into(folder))), error
+            migrate(database, create=False)
+        yield History(database, refusal)
+
+
+def _database(location: Location, create: bool, wait_s: float, read_only: bool) -> Database:
+    if isinstance(location.target, Path):
+        return SQLite(location.target, location.shown, wait_s, "ro" if read_only else "rwc" if create else "rw")
+    try:
+        from axsweep.store.postgresql import PostgreSQL
+    except ImportError as error:
+        raise HistoryError(f"{location.shown} needs psycopg ({error}): pip install 'axsweep[postgresql]'") from None
+    return PostgreSQL(location.target, location.shown, wait_s, read_only)

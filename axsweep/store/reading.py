@@ -1,0 +1,124 @@
+"""Turn rows into records. Each function runs inside its caller's transaction."""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, null, or_, select
+
+from axsweep.records.run import Counter, Mark, RunRecord, SweepRecord
+from axsweep.records.schema import HEADLINE_METRICS
+from axsweep.records.series import Sample, Series
+from axsweep.store.errors import HistoryError
+from axsweep.store.filters import Filters
+from axsweep.store.selection import Condition, conditions, matches, sweep_keys
+from axsweep.store.tables import (
+    FACT,
+    MARK,
+    METRIC,
+    RECORD,
+    RUN,
+    RUN_FACT,
+    RUN_METRIC,
+    SERIES,
+    SWEEP,
+    one_of,
+    storable,
+)
+
+
+def sweeps_matching(connection: Connection, filters: Filters) -> list[Condition]:
+    """Conditions on the table of sweeps: it has a matching run, or has none and matches by itself."""
+    if not filters:
+        return []
+    with_run = SWEEP.c.key.in_(select(RUN.c.sweep_key).where(*conditions(connection, filters)))
+    if any(term.key not in ("sweep", "track", "machine") for term in filters.terms):
+        return [with_run]
+    own = [
+        one_of(SWEEP.c.key, sweep_keys(connection, term)) if term.key == "sweep" else matches(SWEEP.c[term.key], term)
+        for term in filters.terms
+    ]
+    return [or_(with_run, and_(*own, ~exists().where(RUN.c.sweep_key == SWEEP.c.key)))]
+
+
+def sweeps(connection: Connection, *where: Condition) -> list[SweepRecord]:
+    stored = select(func.count()).where(RUN.c.sweep_key == SWEEP.c.key, RUN.c.confirmation == 0).scalar_subquery()
+    query = select(*list(SWEEP.columns)[1:], stored).where(*where).order_by(SWEEP.c.started_at, SWEEP.c.id)
+    return [SweepRecord(*row) for row in connection.execute(query)]
+
+
+def series(connection: Connection, keys: Collection[int]) -> dict[int, Series]:
+    rows = connection.execute(select(SERIES.c.key, SERIES.c.definition).where(one_of(SERIES.c.key, keys)))
+    return {key: Series(**json.loads(definition)) for key, definition in sorted(rows.tuples())}
+
+
+def runs_per_series(connection: Connection, where: Sequence[Condition]) -> dict[int, int]:
+    query = select(RUN.c.series_key, func.count()).where(*where).group_by(RUN.c.series_key)
+    return dict(sorted(connection.execute(query).tuples()))
+
+
+def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
+    """By the run's key, in no order."""
+    marks = defaultdict(list)
+    marked = select(MARK).join(RUN, RUN.c.key == MARK.c.run_key).where(*where).order_by(MARK.c.at, MARK.c.position)
+    for key, _, *mark in connection.execute(marked):
+        marks[key].append(Mark(*mark))
+    query = select(RUN.c.key, RUN.c.id, RECORD.c.result, RECORD.c.fields).join(RECORD, RECORD.c.run_key == RUN.c.key)
+    found = {}
+    for key, name, result, packed in connection.execute(query.where(*where)).all():
+        try:
+            fields = json.loads(zlib.decompress(packed))
+            fields["result"] = result and json.loads(result)
+        except (zlib.error, ValueError) as error:
+            raise HistoryError(f"the history's record of run {name} is corrupt ({error}); restore a backup") from None
+        fields["counters"] = [Counter(**counter) for counter in fields["counters"]]
+        found[key] = RunRecord(**fields, marks=marks.get(key, []))
+    return found
+
+
+def samples(connection: Connection, where: Sequence[Condition], metrics: Sequence[str]) -> dict[int, list[Sample]]:
+    """By the series' key, each list oldest first."""
+    named = select(METRIC.c.name, METRIC.c.key).where(one_of(METRIC.c.name, metrics))
+    metric_keys = dict(connection.execute(named).tuples().all())
+
+    def value(name: str) -> ColumnElement[Any]:
+        if name in HEADLINE_METRICS:
+            return RUN.c[name]
+        if (key := metric_keys.get(storable(name))) is None:
+            return null()
+        of_run = select(RUN_METRIC.c.value).where(RUN_METRIC.c.run_key == RUN.c.key, RUN_METRIC.c.metric_key == key)
+        return of_run.scalar_subquery()
+
+    marked = select(MARK.c.run_key, MARK.c.kind).where(exists().where(RUN.c.key == MARK.c.run_key, *where))
+    marks = connection.execute(marked).all()
+    excluded, accepted = ({key for key, kind in marks if kind == wanted} for wanted in ("exclude", "accept"))
+    sweep = select(SWEEP.c.id).where(SWEEP.c.key == RUN.c.sweep_key).scalar_subquery()
+    query = select(
+        *(RUN.c.series_key, RUN.c.key, RUN.c.id, sweep),
+        *(RUN.c.started_at, RUN.c.status, RUN.c.schema_version, RUN.c.confirmation),
+        *(value(name).label(None) for name in metrics),
+    )
+    found = defaultdict(list)
+    new = tuple.__new__  # a third of the time of Sample(...), on the path that every long look takes
+    for row in connection.execute(query.where(*where)).all():
+        found[row[0]].append(new(Sample, (*row[2:8], row[1] in excluded, row[1] in accepted, row[8:])))
+    for listed in found.values():
+        listed.sort(key=lambda sample: (sample.started_at, sample.run))
+    return found
+
+
+def provenance(connection: Connection, where: Sequence[Condition], names: Sequence[str]) -> dict[str, dict[str, str]]:
+    starts = [func.substr(FACT.c.name, 1, len(name)) == name for name in map(storable, names) if name.endswith(".")]
+    wanted = or_(one_of(FACT.c.name, names), *starts)
+    found: dict[str, dict[str, str]] = {}
+    by_key = {}
+    for key, name in connection.execute(select(RUN.c.key, RUN.c.id).where(*where)):
+        found[name] = by_key[key] = {}
+    query = select(RUN_FACT.c.run_key, FACT.c.name, FACT.c.value).join(FACT, FACT.c.key == RUN_FACT.c.fact_key)
+    for key, name, value in connection.execute(
+        query.where(wanted, RUN_FACT.c.run_key.in_(select(RUN.c.key).where(*where)))
+    ):
+        by_key[key][name] = value
+    return found

@@ -1,0 +1,146 @@
+"""Turn filters into SQL conditions on the table of runs."""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import PurePath
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, exists, false, or_, select
+
+from axsweep.errors import UserError, suggestion
+from axsweep.records.run import TAG_PREFIX
+from axsweep.records.typed import flatten, plain
+from axsweep.store import lookup
+from axsweep.store.filters import INTEGER_KEYS, NULL, RUN_KEYS, SERIES_KEYS, Filters, Term
+from axsweep.store.tables import FACT, RUN, RUN_FACT, SERIES, fact_key, one_of, storable
+
+Condition = ColumnElement[bool]
+_FREE_SETTINGS = ("env.", "backend.options.", "backend.keys.", "model.inputs.")
+# With one of these, few runs are left to check for a fact. Without, it is quicker to start from the fact.
+_NARROW_KEYS = {"run", "sweep", "series", "model"}
+
+
+def conditions(connection: Connection, filters: Filters) -> list[Condition]:
+    """Refuses a dotted key that is neither a setting nor provenance, so that a misspelling isn't taken for no runs."""
+    narrow = any(term.key in _NARROW_KEYS for term in filters.terms)
+    of_series, of_runs = [], []
+    for term in filters.terms:
+        if term.key in SERIES_KEYS:
+            of_series.append(_of_series(connection, term))
+        elif term.key in RUN_KEYS:
+            of_runs.append(_of_run(connection, term))
+        elif (keys := _series_with_setting(connection, term)) is not None:
+            of_series.append(one_of(SERIES.c.key, keys))
+        else:
+            links = RUN_FACT.alias()
+            holds = one_of(links.c.fact_key, _facts(connection, term))
+            of_runs.append(
+                exists().where(links.c.run_key == RUN.c.key, holds)
+                if narrow
+                else RUN.c.key.in_(select(links.c.run_key).where(holds))
+            )
+    if of_series:
+        of_runs.append(RUN.c.series_key.in_(select(SERIES.c.key).where(*of_series).correlate(None)))
+    return of_runs
+
+
+def matches(subject: ColumnElement[Any], term: Term) -> Condition:
+    if term.key in INTEGER_KEYS:
+        found = one_of(subject, [int(value) for value in term.values if value != NULL])
+    else:
+        found = one_of(subject, _texts(term))
+    return or_(found, subject.is_(None)) if NULL in term.values else found
+
+
+def sweep_keys(connection: Connection, term: Term) -> list[int]:
+    return [key for word in _texts(term) if (key := lookup.sweep_key(connection, word)) is not None]
+
+
+def _texts(term: Term) -> list[str]:
+    return list(dict.fromkeys((*term.values, *term.unsplit)))
+
+
+def _of_series(connection: Connection, term: Term) -> Condition:
+    if term.key == "series":
+        starts = [SERIES.c.id.startswith(storable(start), autoescape=True) for start in term.values if len(start) < 16]
+        return or_(one_of(SERIES.c.id, term.values), *starts)
+    subject = SERIES.c[term.key]
+    if term.key in ("model", "video") and term.unsplit:
+        # People type the file as they did for the sweep, which named it without its ending.
+        unknown = set(_texts(term)) - set(connection.scalars(select(subject).where(matches(subject, term))))
+        names = [PurePath(text).as_posix().removesuffix(PurePath(text).suffix) for text in unknown]
+        named = [name for name, text in zip(names, unknown, strict=True) if text[len(name) + 1 :][:1].isalpha()]
+        term = term._replace(values=(*term.values, *named))
+    return matches(subject, term)
+
+
+def _of_run(connection: Connection, term: Term) -> Condition:
+    match term.key:
+        case "run":
+            return matches(RUN.c.id, term)
+        case "sweep":
+            return one_of(RUN.c.sweep_key, sweep_keys(connection, term))
+        case "machine":
+            return or_(one_of(RUN.c.machine, _texts(term)), one_of(RUN.c.pool, _texts(term)))
+        case "since":
+            return RUN.c.started_at >= min(term.values) if term.values else false()
+        case "until":
+            return RUN.c.started_at <= max(term.values) if term.values else false()
+    return matches(RUN.c[term.key], term)
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    from axsweep.records.point import Point
+
+    return flatten(plain(Point()))
+
+
+def _is(value: Any, texts: Iterable[str]) -> bool:
+    """Whether any of the texts spells the value, so that `2` finds 2.0 and `[0, 1]` a list."""
+    for text in texts:
+        try:
+            if value == (text if isinstance(value, str) else json.loads(text)):
+                return True
+        except (ValueError, RecursionError):
+            continue
+    return False
+
+
+def _series_with_setting(connection: Connection, term: Term) -> list[int] | None:
+    """None if no series has this setting. A series that we measured leaves out a setting at its default."""
+    if term.key.startswith(TAG_PREFIX):
+        return None
+    rows = connection.execute(select(SERIES.c.key, SERIES.c.backend, SERIES.c.settings))
+    series = [(key, backend, json.loads(settings)) for key, backend, settings in rows]
+    if not any(term.key in settings for *_, settings in series):
+        return None
+    default = _defaults().get(term.key)
+    return [
+        key
+        for key, backend, settings in series
+        if _is(settings.get(term.key, default if backend else None), _texts(term))
+    ]
+
+
+def _facts(connection: Connection, term: Term) -> list[int]:
+    keys = [fact_key(term.key, text) for text in _texts(term)]
+    if term.key.startswith(TAG_PREFIX) or connection.scalar(select(exists().where(one_of(FACT.c.key, keys)))):
+        return keys
+    names = set(connection.scalars(select(FACT.c.name).distinct()))
+    if term.key in names or term.key == "config":
+        return keys
+    if term.key not in _defaults() and not term.key.startswith(_FREE_SETTINGS):
+        raise UserError(f"unknown filter {term.key}; {suggestion(term.key, {*names, *_defaults()})}")
+    # A place, such as model.path, or a setting that no series has changed: only the config has it.
+    configs = connection.execute(select(FACT.c.key, FACT.c.value).where(FACT.c.name == "config"))
+    return [key for key, config in configs if _is(_setting(config, term.key), _texts(term))]
+
+
+def _setting(config: str, key: str) -> Any:
+    try:
+        point = json.loads(config)
+    except (ValueError, RecursionError):  # an imported run's `config` can be any text
+        return None
+    return flatten(point).get(key, _defaults().get(key)) if isinstance(point, dict) else None

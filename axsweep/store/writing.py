@@ -1,0 +1,187 @@
+"""Turn records into rows, inside one write transaction."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, TableClause, func, select, update
+
+from axsweep.records.run import TAG_PREFIX, Mark, RunRecord, SweepRecord
+from axsweep.records.schema import HEADLINE_METRICS, finite, metrics_of, schema_of, stages_of
+from axsweep.records.series import series_of
+from axsweep.records.typed import plain
+from axsweep.store.catalogue import publish_catalogue
+from axsweep.store.database import Database, Row
+from axsweep.store.tables import (
+    COUNTER,
+    FACT,
+    MARK,
+    METRIC,
+    RECORD,
+    RUN,
+    RUN_FACT,
+    RUN_METRIC,
+    SERIES,
+    STAGE,
+    SWEEP,
+    fact_key,
+    one_of,
+    storable,
+)
+
+T = TypeVar("T")
+BATCH_RUNS = 250
+_PARENTS_FIRST = (SWEEP, SERIES, METRIC, FACT, RUN, RECORD, RUN_METRIC, RUN_FACT, STAGE, COUNTER, MARK)
+compact_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+def batches(items: Iterable[T], size: int = BATCH_RUNS) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+def _row(*values: Any) -> Row:
+    return tuple([storable(value) if isinstance(value, str) else value for value in values])
+
+
+class Writer:
+    """Holds the writers' lock through its connection, so it can number new rows itself."""
+
+    def __init__(self, database: Database, connection: Connection) -> None:
+        self._database, self.connection = database, connection
+        self._metric_keys = publish_catalogue(database, connection)
+        self._rows: dict[TableClause, list[Row]] = {table: [] for table in _PARENTS_FIRST}
+        tops = [select(func.coalesce(func.max(table.c.key), 0)).scalar_subquery() for table in (SWEEP, SERIES, RUN)]
+        self._sweep_keys, self._series_keys, self._run_keys = (
+            count(top + 1) for top in connection.execute(select(*tops)).one()
+        )
+
+    def add_sweeps(self, sweeps: Iterable[SweepRecord]) -> dict[str, int]:
+        """A sweep that is told of twice gets the earlier start and the greater size. Returns their keys by id."""
+        sweeps = list(sweeps)
+        stored = self.connection.execute(select(SWEEP).where(one_of(SWEEP.c.id, {sweep.id for sweep in sweeps})))
+        before = {row.id: (row.key, SweepRecord(*row[1:])) for row in stored}
+        merged = {name: sweep for name, (_, sweep) in before.items()}
+        for sweep in sweeps:
+            known = merged.setdefault(name := storable(sweep.id), sweep)
+            if sweep.started_at < known.started_at:
+                merged[name] = known = replace(known, started_at=sweep.started_at)
+            if sweep.planned is not None and (known.planned is None or sweep.planned > known.planned):
+                merged[name] = replace(known, planned=sweep.planned)
+        keys = {}
+        for name, sweep in merged.items():
+            if name not in before:
+                keys[name] = key = next(self._sweep_keys)
+                self._rows[SWEEP].append(_row(key, name, sweep.track, sweep.machine, sweep.started_at, sweep.planned))
+                continue
+            keys[name], known = before[name]
+            if sweep != known:
+                changed = update(SWEEP).values(started_at=sweep.started_at, planned=sweep.planned)
+                self.connection.execute(changed.where(SWEEP.c.key == keys[name]))
+        self._flush()
+        return keys
+
+    def add_runs(self, runs: Sequence[RunRecord]) -> int:
+        """Store one batch, leaving out the ids that are there. Returns how many runs were added."""
+        stored = self._keys(RUN, [run.id for run in runs])
+        new: dict[str, RunRecord] = {}
+        for run in runs:
+            if (name := storable(run.id)) not in stored:
+                new.setdefault(name, run)
+        if not new:
+            return 0
+        sweep_keys = self.add_sweeps(
+            SweepRecord(run.sweep, run.track, run.machine, run.started_at, run.sweep_planned) for run in new.values()
+        )
+        facts: dict[tuple[str, str], int] = {}
+        for run, series_key in zip(new.values(), self._add_series(new.values()), strict=True):
+            key = next(self._run_keys)
+            self._add_run(key, run, sweep_keys[storable(run.sweep)], series_key)
+            self._add_details(key, run)
+            self._add_provenance(key, run, facts)
+        unseen = {key: fact for fact, key in facts.items()}
+        for key in self.connection.scalars(select(FACT.c.key).where(one_of(FACT.c.key, unseen))).all():
+            del unseen[key]
+        self._rows[FACT] += [_row(key, *fact) for key, fact in unseen.items()]
+        self._flush()
+        return len(new)
+
+    def add_marks(self, marks: Iterable[tuple[int, Mark]]) -> int:
+        """Give each run, by its key, the mark beside it unless it has that very one. Returns how many were new."""
+        added = 0
+        for batch in batches(marks):
+            held: dict[int, list[Row]] = {key: [] for key, _ in batch}
+            for row in self.connection.execute(select(MARK).where(one_of(MARK.c.run_key, held))):
+                held[row.run_key].append(row[2:])
+            for key, mark in batch:
+                if (values := _row(mark.kind, mark.reason, mark.at)) not in held[key]:
+                    self._rows[MARK].append((key, len(held[key]), *values))
+                    held[key].append(values)
+                    added += 1
+            self._flush()
+        return added
+
+    def _keys(self, table: TableClause, ids: Iterable[str]) -> dict[str, int]:
+        query = select(table.c.id, table.c.key).where(one_of(table.c.id, set(ids)))
+        return dict(self.connection.execute(query).tuples().all())
+
+    def _add_series(self, runs: Iterable[RunRecord]) -> list[int]:
+        of_runs = [series_of(run) for run in runs]
+        keys = self._keys(SERIES, (series.id for series in of_runs))
+        for series in of_runs:
+            if series.id not in keys:
+                keys[series.id] = next(self._series_keys)
+                named = [getattr(series, name) for name in SERIES.columns.keys()[1:-2]]
+                as_json = compact_json(plain(series.settings)), compact_json(plain(series))
+                self._rows[SERIES].append(_row(keys[series.id], *named, *as_json))
+        return [keys[series.id] for series in of_runs]
+
+    def _add_run(self, key: int, run: RunRecord, sweep_key: int, series_key: int) -> None:
+        metrics = metrics_of(run)
+        named = (run.machine, run.status, run.pool, run.budget, run.repeat, run.confirmation, run.schema_version)
+        headline = map(metrics.get, HEADLINE_METRICS)
+        self._rows[RUN].append((*_row(key, run.id, run.started_at, sweep_key, series_key, *named), *headline))
+        values = {self._metric_keys.get(name) or self._add_metric(name): value for name, value in metrics.items()}
+        self._rows[RUN_METRIC] += [(key, metric, values[metric]) for metric in sorted(values)]
+
+        fields = plain(run)
+        result, _ = fields.pop("result"), fields.pop("marks")
+        packed = zlib.compress(compact_json(fields).encode(), 1)
+        self._rows[RECORD].append((*_row(key, run.error), None if result is None else compact_json(result), packed))
+
+    def _add_metric(self, name: str) -> int:
+        """The key of a number that the catalogue doesn't name."""
+        if (name := storable(name)) not in self._metric_keys:
+            self._metric_keys[name] = len(self._metric_keys) + 1
+            self._rows[METRIC].append((self._metric_keys[name], name, None, None, None))
+        return self._metric_keys[name]
+
+    def _add_details(self, key: int, run: RunRecord) -> None:
+        for position, (name, kind, calls, *figures) in enumerate(stages_of(run)):
+            table = schema_of(run.producer, run.schema_version).stage_table
+            whole = round(calls) if calls is not None and abs(calls) < 2**63 else None
+            self._rows[STAGE].append((key, position, table, *_row(name, kind), whole, *figures))
+        self._rows[COUNTER] += [
+            _row(key, position, each.device, each.data_set, each.pass_name, each.name, finite(each.value), each.unit)
+            for position, each in enumerate(run.counters)
+        ]
+        self._rows[MARK] += [
+            _row(key, position, mark.kind, mark.reason, mark.at) for position, mark in enumerate(run.marks)
+        ]
+
+    def _add_provenance(self, key: int, run: RunRecord, facts: dict[tuple[str, str], int]) -> None:
+        pairs = (run.provenance | {TAG_PREFIX + name: value for name, value in run.tags.items()}).items()
+        for pair in pairs:
+            if pair not in facts:
+                facts[pair] = fact_key(*pair)
+        self._rows[RUN_FACT] += [(key, fact) for fact in sorted({facts[pair] for pair in pairs})]
+
+    def _flush(self) -> None:
+        for table, rows in self._rows.items():
+            if rows:
+                self._database.insert(self.connection, table, rows)
+                rows.clear()
