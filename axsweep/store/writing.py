@@ -87,7 +87,7 @@ class Writer:
 
     def add_runs(self, runs: Sequence[RunRecord]) -> int:
         """Store one batch, leaving out the ids that are there. Returns how many runs were added."""
-        stored = self._keys(RUN, [run.id for run in runs])
+        stored = self.keys(RUN, [run.id for run in runs])
         new: dict[str, RunRecord] = {}
         for run in runs:
             if (name := storable(run.id)) not in stored:
@@ -125,13 +125,13 @@ class Writer:
             self._flush()
         return added
 
-    def _keys(self, table: TableClause, ids: Iterable[str]) -> dict[str, int]:
+    def keys(self, table: TableClause, ids: Iterable[str]) -> dict[str, int]:
         query = select(table.c.id, table.c.key).where(one_of(table.c.id, set(ids)))
         return dict(self.connection.execute(query).tuples().all())
 
     def _add_series(self, runs: Iterable[RunRecord]) -> list[int]:
         of_runs = [series_of(run) for run in runs]
-        keys = self._keys(SERIES, (series.id for series in of_runs))
+        keys = self.keys(SERIES, (series.id for series in of_runs))
         for series in of_runs:
             if series.id not in keys:
                 keys[series.id] = next(self._series_keys)
