@@ -1,0 +1,140 @@
+"""Run a benchmark's passes in order, and gather their results."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from numbers import Integral, Real
+from typing import Any
+
+from axsweep.bench.limits import Limit
+from axsweep.bench.result import BenchmarkResult, host_device, occupancy
+
+DEFAULT_DEVICE_SECONDS = 10.0
+THROUGHPUT_SETTLES_AFTER_S = 2.0
+
+
+class BenchmarkRefused(Exception):
+    """The conditions would make every number wrong, so nothing is measured. Bad input is a ValueError instead."""
+
+
+def refuse_if_debug_logging() -> None:
+    """Raise BenchmarkRefused if per-frame DEBUG logging is on right now."""
+    from axsweep.runtime.profiler import debug_logging_warning
+
+    if warning := debug_logging_warning():
+        raise BenchmarkRefused(warning)
+
+
+def benchmark_pipeline(
+    runnable: Callable[[Any], Any],
+    video: str | os.PathLike[str] | Iterable[Any],
+    *,
+    warmup: int = 10,
+    iterations: int = 1000,
+    cores: int | None = None,
+    frames: int | None = None,
+    seconds: float | None = None,
+    device_frames: int | None = None,
+    device_seconds: float | None = None,
+    latency_seconds: float | None = None,
+    settle_pct: float | None = None,
+    on_pass: Callable[[str], object] | None = None,
+) -> BenchmarkResult:
+    """Measure a built pipeline on a video, an image, or a list of frames.
+
+    After `warmup` untimed runs come four passes, each ending at whichever of its bounds it reaches first:
+
+    - latency: the first frame, serially (`iterations`, `latency_seconds`);
+    - throughput: a stream with `cores` frames in flight (`frames`, `seconds`). With neither bound a clip plays once,
+      and an image counts as `iterations` frames;
+    - profiled: the same stream and bounds, with each step timed;
+    - device: the device step alone, at the same window (`device_frames`, `device_seconds`; with neither, 10 s).
+
+    With `settle_pct`, a pass also ends once its 95% interval is within that many percent. `on_pass` is called outside
+    the clocks with a pass's name as it begins, and with "" as it ends.
+
+    Raises BenchmarkRefused under DEBUG logging, and ValueError for a bound that isn't positive or an empty video.
+    """
+    refuse_if_debug_logging()
+    _check_count("warmup", warmup, least=0)
+    _check_count("iterations", iterations)
+    for name, count in {"frames": frames, "device_frames": device_frames}.items():
+        if count is not None:
+            _check_count(name, count)
+    _check_positive(
+        seconds=seconds, device_seconds=device_seconds, latency_seconds=latency_seconds, settle_pct=settle_pct
+    )
+
+    from axsweep.bench import passes
+    from axsweep.runtime import profiler, scheduler
+    from axsweep.runtime.operators import as_operator
+    from axsweep.runtime.source import Footage
+
+    @contextmanager
+    def measuring(name: str) -> Iterator[None]:
+        if on_pass:
+            on_pass(name)
+        yield
+        if on_pass:
+            on_pass("")
+        refuse_if_debug_logging()  # a step may have turned it on
+
+    pipeline, window = as_operator(runnable), scheduler.current().window(cores)
+    with closing(Footage(video, pipeline.takes_frames)) as footage:
+        if footage.is_image and not (frames or seconds):
+            frames = iterations
+        if not (device_frames or device_seconds):
+            device_seconds = DEFAULT_DEVICE_SECONDS
+
+        with measuring("warmup"):
+            passes.warm_up(pipeline, footage, warmup, window)
+        with measuring("latency"):
+            latency = passes.serial_latency(pipeline, footage, Limit(iterations, latency_seconds, settle_pct))
+
+        footage.rewind()
+        monitor = profiler.ResourceMonitor()
+        limit = Limit(frames, seconds, settle_pct, THROUGHPUT_SETTLES_AFTER_S)
+        with measuring("throughput"), monitor:
+            plain = passes.streamed(pipeline, footage, window, limit)
+
+        footage.rewind()
+        with measuring("profiled"), scheduler.profiling() as steps:
+            profiled = passes.streamed(pipeline, footage, window, limit).rate()
+
+        calls = passes.device_calls(pipeline, footage.first())
+        with measuring("device"):
+            device = passes.device_alone(calls, window, Limit(device_frames, device_seconds, settle_pct))
+
+    source = plain.queue()
+    if footage.clip:
+        source["decode_threads"] = footage.clip.decode_threads
+        if footage.clip.damage:
+            source["damage"] = footage.clip.damage
+    per_operator, resources = steps.summary(), monitor.summary()
+    split = host_device(per_operator, profiled["frames"])
+    return BenchmarkResult(
+        latency=latency,
+        per_operator=per_operator,
+        host_device=split,
+        throughput=plain.throughput(),
+        source=source,
+        device_throughput=device,
+        resources=resources,
+        occupancy=occupancy(split, profiled["fps"], window, resources),
+    )
+
+
+def _check_count(name: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+        raise ValueError(
+            f"{name} must be {'a positive integer' if least else '0 or a positive integer'}, not {value!r}"
+        )
+
+
+def _check_positive(**bounds: Any) -> None:
+    for name, value in bounds.items():
+        if value is not None and (
+            isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf
+        ):
+            raise ValueError(f"{name} must be a positive number, not {value!r}")

@@ -1,0 +1,113 @@
+"""A decoded picture, kept in the decoder's format until a step asks for pixels."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from av.video.frame import VideoFrame
+from av.video.plane import VideoPlane
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class _Scalers(threading.local):
+    """Setting a scaler up costs more than using it, so each thread keeps one per output."""
+
+    MOST = 8
+
+    def __init__(self) -> None:
+        self._by_output: dict[tuple[int, int, str], VideoReformatter] = {}
+
+    def convert(self, picture: VideoFrame, width: int, height: int, pixel_format: str) -> VideoFrame:
+        output = width, height, pixel_format
+        if (scaler := self._by_output.get(output)) is None:
+            if len(self._by_output) == self.MOST:
+                self._by_output.clear()
+            scaler = self._by_output[output] = VideoReformatter()
+        return scaler.reformat(picture, *output, threads=1)
+
+
+_scalers = _Scalers()
+
+
+class Orientation(NamedTuple):
+    """How to turn a stored picture upright: transpose it, then walk its rows and columns by these steps."""
+
+    transposed: bool = False
+    row_step: int = 1
+    column_step: int = 1
+
+    @classmethod
+    def of(cls, picture: VideoFrame) -> "Orientation":
+        """From the display matrix, to the nearest quarter turn. It also carries a photo's EXIF orientation."""
+        matrix = picture.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return UPRIGHT
+        a, b, _, c, d, *_ = memoryview(matrix).cast("i")
+        transposed = abs(b) > abs(a)
+        down, across = (b, c) if transposed else (d, a)
+        return cls(transposed, -1 if down < 0 else 1, -1 if across < 0 else 1)
+
+    def apply(self, pixels: Array) -> Array:
+        return (pixels.swapaxes(0, 1) if self.transposed else pixels)[:: self.row_step, :: self.column_step]
+
+
+UPRIGHT = Orientation()
+
+
+@dataclass(slots=True)
+class Frame:
+    picture: VideoFrame
+    orientation: Orientation = UPRIGHT
+
+    @classmethod
+    def of(cls, image: "Frame | Array") -> "Frame":
+        """Takes a frame, or a uint8 array that is grey (HxW) or has 1, 3 or 4 channels (HxWxC)."""
+        if isinstance(image, Frame):
+            return image
+        channels = len(channels_of(image))
+        if image.dtype != np.uint8:
+            raise TypeError(f"only uint8 images can be resized, not {image.dtype}; resize before converting")
+        pixels = image.reshape(image.shape[:2]) if channels == 1 else image[..., :3]
+        return cls(VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="gray" if channels == 1 else "rgb24"))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height, upright."""
+        picture = self.picture
+        return (picture.height, picture.width) if self.orientation.transposed else (picture.width, picture.height)
+
+    def planes(self, width: int, height: int) -> list[Array]:
+        """Red, green and blue, upright and at this size, converted and resized in one pass."""
+        stored = (height, width) if self.orientation.transposed else (width, height)
+        green, blue, red = _scalers.convert(self.picture, *stored, "gbrp").planes
+        planes = [_view(plane, (plane.height, plane.width), (1,)) for plane in (red, green, blue)]
+        return planes if self.orientation == UPRIGHT else [self.orientation.apply(plane) for plane in planes]
+
+    def rgb(self) -> Array:
+        """An upright, contiguous HxWx3 uint8 array that belongs to the caller."""
+        picture = self.picture
+        converted = _scalers.convert(picture, picture.width, picture.height, "rgb24")
+        pixels = self.orientation.apply(_view(converted.planes[0], (picture.height, picture.width, 3), (3, 1)))
+        return pixels.copy() if converted is picture else np.ascontiguousarray(pixels)
+
+
+def channels_of(image: Frame | Array) -> list[Array]:
+    """An image's one or three planes. Alpha is dropped."""
+    if isinstance(image, Frame):
+        return image.planes(*image.size)
+    shape = getattr(image, "shape", ())
+    if len(shape) == 2:
+        return [image]
+    if len(shape) != 3 or shape[2] not in (1, 3, 4):
+        raise TypeError(f"expected an image (HxW, or HxWxC with 1, 3 or 4 channels), not {shape or type(image)}")
+    return [image[..., channel] for channel in range(min(shape[2], 3))]
+
+
+def _view(plane: VideoPlane, shape: tuple[int, ...], inner_strides: tuple[int, ...]) -> Array:
+    # A picture stored bottom-up, as in BMP, has a negative line size.
+    first_row = 0 if plane.line_size > 0 else -plane.line_size * (shape[0] - 1)
+    return np.ndarray(shape, np.uint8, memoryview(plane), first_row, (plane.line_size, *inner_strides))

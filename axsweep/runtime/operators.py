@@ -1,0 +1,135 @@
+"""Operators, and sequences of them."""
+
+import copy
+import os
+from collections.abc import Callable, Generator, Iterable, Sequence
+from typing import Any, Literal, Self
+
+from axsweep.runtime import scheduler
+from axsweep.runtime.profiler import SOURCE_PULL
+from axsweep.runtime.streaming import Step, stream_steps
+
+
+class Operator:
+    """A step that turns one value into the next. Several threads may run it at once, unless it is `in_order`."""
+
+    name: str
+    kind: Literal["host", "device"] = "host"
+    in_order = False
+    takes_frames = False  # it accepts a decoded `Frame`, so the source need not convert to RGB
+    keeps_input = True  # its result, or its state, may refer to its input
+
+    def run(self, value: Any) -> Any:
+        raise NotImplementedError
+
+    def __call__(self, value: Any) -> Any:
+        return self.run(value)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} operator {self.name}>"
+
+    @property
+    def steps(self) -> Sequence["Operator"]:
+        return (self,)
+
+    def changed(self, **attributes: Any) -> Self:
+        """A copy with other attributes."""
+        other = copy.copy(self)
+        vars(other).update(attributes)
+        return other
+
+    def reserve(self, window: int) -> None:
+        """Set up what `window` concurrent calls need, so that no frame pays for it."""
+
+    def placed_before(self, following: "Operator") -> tuple["Operator", "Operator"]:
+        """The pair that a sequence runs where this step is followed by that one."""
+        return self, following
+
+    def fused(self, before: list["Operator"]) -> list["Operator"]:
+        """Steps that do the work of `before` and then of this one, faster where possible."""
+        return [*before, self]
+
+    def optimized(self) -> "Operator":
+        """An equivalent pipeline in which conversion, resizing and normalisation are one step."""
+        steps: list[Operator] = []
+        for step in self.steps:
+            steps = step.fused(steps)
+        return Seq(steps)
+
+    def stream(
+        self, source: str | os.PathLike[str] | Iterable[Any], max_in_flight: int | None = None
+    ) -> Generator[Any, None, None]:
+        """Yield the result of each frame of a video file, or each item of an iterable, in order.
+
+        At most `max_in_flight` items are between being pulled and being yielded. An error is raised at its item's
+        turn. The threads end when the stream does, or when it is closed or dropped.
+        """
+        settings = scheduler.current()
+        window = settings.window(max_in_flight)
+        self.reserve(window)
+        steps = [Step(name, step.kind, step.in_order, step.run) for name, step in _named(self.steps).items()]
+        if not isinstance(source, str | os.PathLike):
+            return stream_steps(steps, source, window, settings.profiler)
+        from axsweep.runtime.source import play
+
+        return play(
+            source, self.takes_frames, window, lambda frames: stream_steps(steps, frames, window, settings.profiler)
+        )
+
+
+class Function(Operator):
+    """A plain callable, named after itself."""
+
+    def __init__(self, function: Callable[[Any], Any], name: str | None = None) -> None:
+        if not callable(function):
+            raise TypeError(f"a pipeline's step must be an operator or a callable, not {function!r}")
+        named = getattr(function, "func", function)  # functools.partial
+        self.name = name or str(getattr(named, "__name__", type(named).__name__))
+        self.run = function  # type: ignore[method-assign, assignment]
+
+
+class Seq(Operator):
+    """Operators run one after another. Nested sequences are flattened."""
+
+    name = "seq"
+
+    def __init__(self, parts: Iterable[Callable[[Any], Any]]) -> None:
+        steps = [step for part in parts for step in as_operator(part).steps]
+        if not steps:
+            raise ValueError("a pipeline needs at least one step")
+        for index in range(len(steps) - 1):
+            steps[index : index + 2] = steps[index].placed_before(steps[index + 1])
+        self._steps = tuple(steps)
+        self.takes_frames = steps[0].takes_frames
+
+    def __repr__(self) -> str:
+        return f"seq({', '.join(_named(self._steps))})"
+
+    @property
+    def steps(self) -> Sequence[Operator]:
+        return self._steps
+
+    def run(self, value: Any) -> Any:
+        for step in self._steps:
+            value = step.run(value)
+        return value
+
+    def reserve(self, window: int) -> None:
+        for step in self._steps:
+            step.reserve(window)
+
+
+def as_operator(step: Callable[[Any], Any]) -> Operator:
+    return step if isinstance(step, Operator) else Function(step)
+
+
+def _named(steps: Sequence[Operator]) -> dict[str, Operator]:
+    """Each step under a name of its own: a second `blur` is `blur_2`."""
+    named: dict[str, Operator] = {}
+    for step in steps:
+        name, number = step.name, 1
+        while name in named or name == SOURCE_PULL:
+            number += 1
+            name = f"{step.name}_{number}"
+        named[name] = step
+    return named

@@ -1,0 +1,138 @@
+"""What a pipeline's steps cost, and what the process uses meanwhile."""
+
+import logging
+import resource
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+from axsweep.cpus import usable_cpus
+
+T = TypeVar("T")
+SOURCE_PULL = "source_pull"
+LOGGER = logging.getLogger("axsweep.runtime")
+_THIS_THREAD: int | None = getattr(resource, "RUSAGE_THREAD", None)
+
+
+def debug_logging_warning() -> str | None:
+    """Why nothing should be measured now, if per-frame DEBUG logging is on."""
+    if not LOGGER.isEnabledFor(logging.DEBUG):
+        return None
+    return (
+        f"DEBUG logging is on for {LOGGER.name}, which logs every frame and would slow every number; "
+        f'turn it off with logging.getLogger("{LOGGER.name}").setLevel(logging.INFO)'
+    )
+
+
+def _minor_faults() -> int:
+    return 0 if _THIS_THREAD is None else resource.getrusage(_THIS_THREAD).ru_minflt
+
+
+@dataclass(slots=True)
+class _Row:
+    kind: str
+    count: int = 0
+    total_ms: float = 0.0
+    min_ms: float = float("inf")
+    max_ms: float = 0.0
+    cpu_ms: float = 0.0
+    faults: int = 0
+
+
+class OperatorProfiler:
+    """Totals of wall time, thread CPU time and minor page faults by step. Any thread may record."""
+
+    def __init__(self) -> None:
+        self._rows: dict[str, _Row] = {}
+        self._lock = threading.Lock()
+
+    def record(self, name: str, wall_ms: float, cpu_ms: float = 0.0, faults: int = 0, kind: str = "host") -> None:
+        """Add one call of an operator, whose kind is `host` or `device`."""
+        with self._lock:
+            row = self._rows.get(name) or self._rows.setdefault(name, _Row(kind))
+            row.count += 1
+            row.total_ms += wall_ms
+            row.cpu_ms += cpu_ms
+            row.faults += faults
+            if wall_ms < row.min_ms:
+                row.min_ms = wall_ms
+            if wall_ms > row.max_ms:
+                row.max_ms = wall_ms
+
+    def record_stage(self, name: str, wall_ms: float, cpu_ms: float = 0.0, faults: int = 0) -> None:
+        """Add one call of work that is no operator, such as the source pull."""
+        self.record(name, wall_ms, cpu_ms, faults, "stage")
+
+    def timed(self, name: str, kind: str, function: Callable[[Any], T]) -> Callable[[Any], T]:
+        """The function, recording each call that returns."""
+        record, wall_clock, cpu_clock = self.record, time.perf_counter, time.thread_time
+
+        def call(value: Any) -> T:
+            faults, cpu, start = _minor_faults(), cpu_clock(), wall_clock()
+            result = function(value)
+            end = wall_clock()
+            record(name, (end - start) * 1e3, (cpu_clock() - cpu) * 1e3, _minor_faults() - faults, kind)
+            return result
+
+        return call
+
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """Rows by name, the greatest `total_ms` first. Means are per call."""
+        with self._lock:
+            return {
+                name: {
+                    "kind": row.kind,
+                    "count": row.count,
+                    "total_ms": row.total_ms,
+                    "mean_ms": row.total_ms / row.count,
+                    "min_ms": row.min_ms,
+                    "max_ms": row.max_ms,
+                    "cpu_mean_ms": row.cpu_ms / row.count,
+                    "faults_mean": None if _THIS_THREAD is None else row.faults / row.count,
+                }
+                for name, row in sorted(self._rows.items(), key=lambda item: -item[1].total_ms)
+            }
+
+
+class ResourceMonitor:
+    """This process's CPU use and peak resident memory within a `with` block."""
+
+    def __init__(self, interval_s: float = 0.05) -> None:
+        import psutil
+
+        self._process = psutil.Process()
+        self._interval_s = interval_s
+        self._cpu_count = usable_cpus()
+        self._cpu_cores = 0.0
+        self._peak_bytes = 0
+
+    def __enter__(self) -> Self:
+        self._stop = threading.Event()
+        self._peak_bytes = self._process.memory_info().rss
+        self._sampler = threading.Thread(target=self._watch, name="axsweep-monitor", daemon=True)
+        self._sampler.start()
+        # psutil's CPU times come in ticks of 10 ms, too coarse for a short pass.
+        self._began = time.perf_counter(), time.process_time()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._cpu_cores = (time.process_time() - self._began[1]) / (time.perf_counter() - self._began[0])
+        self._stop.set()
+        self._sampler.join()
+
+    def summary(self) -> dict[str, float]:
+        """`cpu_pct` is a share of the usable cores, so 100 is saturation. Memory is in MiB."""
+        return {
+            "cpu_pct": 100 * self._cpu_cores / self._cpu_count,
+            "cpu_cores": self._cpu_cores,
+            "cpu_count": self._cpu_count,
+            "peak_mem_mb": self._peak_bytes / 2**20,
+        }
+
+    def _watch(self) -> None:
+        stopped = False
+        while not stopped:
+            stopped = self._stop.wait(self._interval_s)
+            self._peak_bytes = max(self._peak_bytes, self._process.memory_info().rss)

@@ -1,0 +1,123 @@
+"""A source of frames that decodes on its own thread into a bounded queue."""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import islice, repeat
+from queue import SimpleQueue
+from typing import Any, Self
+
+import numpy as np
+
+from axsweep.runtime.video import Clip, VideoError
+
+QUEUE_FRAMES = range(8, 33)  # the queue holds a window of frames, within these bounds
+
+
+class Footage:
+    """A file, or an iterable that can be gone through repeatedly, as the items that a pipeline takes.
+
+    A file gives `Frame`s if `takes_frames`, else RGB arrays. An image is decoded once. Raises VideoError.
+    """
+
+    def __init__(self, video: str | os.PathLike[str] | Iterable[Any], takes_frames: bool) -> None:
+        self.clip: Clip | None = None
+        self.is_image = False
+        self._takes_frames = takes_frames
+        if isinstance(video, str | os.PathLike):
+            self.clip = Clip(video)
+            frame, self.is_image = self.clip.first()
+            self._first = frame if takes_frames else frame.rgb()
+            return
+        self._items = video
+        if iter(video) is video:
+            raise ValueError("the frames are played more than once, so give a file or a list, not an iterator")
+        if not (head := list(islice(video, 1))):
+            raise VideoError("the source has no frames")
+        self._first = head[0]
+
+    def close(self) -> None:
+        if self.clip:
+            self.clip.close()
+
+    def first(self) -> Any:
+        """The first item. An array is copied, since a step may draw on it."""
+        return self._first.copy() if isinstance(self._first, np.ndarray) else self._first
+
+    def rewind(self) -> None:
+        """Make the next play start at once."""
+        if self.clip and not self.is_image:
+            self.clip.rewind()
+
+    def play(self) -> Iterator[Any]:
+        if self.is_image:
+            return iter([self.first()])
+        if not self.clip:
+            return iter(self._items)
+        return self.clip.frames() if self._takes_frames else (frame.rgb() for frame in self.clip.frames())
+
+
+class VideoSource:
+    """Iterates over footage. Decoding starts on entering the `with` block, and has stopped on leaving it."""
+
+    def __init__(self, footage: Footage, window: int, *, looped: bool = False, frames: int | None = None) -> None:
+        self.capacity = min(max(window, QUEUE_FRAMES[0]), QUEUE_FRAMES[-1])
+        self.loops = 0  # times that the footage had started again, at the last frame pulled
+        self._decoded = islice(self._plays(footage, looped), frames)
+        self._queue: SimpleQueue[tuple[int, Any] | BaseException] = SimpleQueue()
+        self._room: SimpleQueue[bool] = SimpleQueue()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._decode, name="axsweep-decode", daemon=True)
+        self.depth: Callable[[], int] = self._queue.qsize
+        for room in repeat(True, self.capacity):
+            self._room.put(room)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stopping = True
+        self._room.put(False)
+        self._thread.join()
+
+    def __iter__(self) -> Iterator[Any]:
+        take, make_room = self._queue.get, self._room.put
+        while not isinstance(entry := take(), BaseException):
+            make_room(True)
+            self.loops, item = entry
+            yield item
+        if not isinstance(entry, StopIteration):
+            raise entry
+
+    @staticmethod
+    def _plays(footage: Footage, looped: bool) -> Iterator[tuple[int, Any]]:
+        loops, played = 0, True
+        while played and (looped or not loops):
+            played = False
+            for item in footage.play():
+                played = True
+                yield loops, item
+            loops += 1
+
+    def _decode(self) -> None:
+        try:
+            while self._room.get() and not self._stopping:
+                self._queue.put(next(self._decoded))
+        except BaseException as end:
+            self._queue.put(end)
+
+
+def play(
+    path: str | os.PathLike[str],
+    takes_frames: bool,
+    window: int,
+    consume: Callable[[Iterable[Any]], Generator[Any, None, None]],
+) -> Generator[Any, None, None]:
+    """Yield what `consume` makes of a file's frames. Damage is a VideoError, after the frames that did decode."""
+    with closing(Footage(path, takes_frames)) as footage:
+        with VideoSource(footage, window) as source:
+            yield from consume(source)
+        if footage.clip and footage.clip.damage:
+            raise VideoError(footage.clip.damage)

@@ -1,0 +1,142 @@
+"""Run steps over a stream of items, with a window of them in flight, and yield the results in order."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from queue import SimpleQueue
+from typing import Any, NamedTuple
+
+from axsweep.runtime.profiler import LOGGER, SOURCE_PULL, OperatorProfiler
+
+Call = Callable[[Any], Any]
+Outbox = SimpleQueue[tuple[Any, BaseException | None]]
+
+
+class Step(NamedTuple):
+    name: str
+    kind: str
+    in_order: bool
+    run: Call
+
+
+def stream_steps(
+    steps: Sequence[Step], source: Iterable[Any], window: int, profiler: OperatorProfiler | None
+) -> Generator[Any, None, None]:
+    """The calling thread pulls from the source. One thread takes an item through all the steps."""
+    pull: Call = next
+    if profiler:
+        pull = profiler.timed(SOURCE_PULL, "stage", next)
+        steps = [step._replace(run=profiler.timed(step.name, step.kind, step.run)) for step in steps]
+    if LOGGER.isEnabledFor(logging.DEBUG):
+        steps = [step._replace(run=_logged(step)) for step in steps]
+    if window == 1:
+        return _serially([step.run for step in steps], pull, iter(source))
+    return _concurrently(_Workers(steps), pull, iter(source), window)
+
+
+def _logged(step: Step) -> Call:
+    def call(value: Any) -> Any:
+        LOGGER.debug("%s takes a %s", step.name, type(value).__name__)
+        return step.run(value)
+
+    return call
+
+
+def _serially(calls: list[Call], pull: Call, items: Iterator[Any]) -> Generator[Any, None, None]:
+    while True:
+        try:
+            value = pull(items)
+        except StopIteration:
+            return
+        for call in calls:
+            value = call(value)
+        yield value
+
+
+def _concurrently(workers: "_Workers", pull: Call, items: Iterator[Any], window: int) -> Generator[Any, None, None]:
+    in_flight: deque[Outbox] = deque()
+    submit, index = workers.inbox.put, 0
+    source_error: Exception | None = None
+    try:
+        while in_flight or not source_error:
+            # A finished result goes out before the next pull, which may block on a slow source.
+            if in_flight and (source_error or len(in_flight) == window or not in_flight[0].empty()):
+                result, error = in_flight.popleft().get()
+                if error:
+                    raise error
+                yield result
+                continue
+            if index < window:
+                workers.start_one()
+            try:
+                item = pull(items)
+            except Exception as ended:
+                source_error = ended
+                continue
+            outbox: Outbox = SimpleQueue()
+            in_flight.append(outbox)
+            submit((index, item, outbox))
+            index += 1
+        if not isinstance(source_error, StopIteration):
+            raise source_error
+    finally:
+        workers.close()
+
+
+class _Turns:
+    """Lets items through a step one at a time, by index."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._next = 0
+        self._closed = False
+
+    def take(self, index: int, call: Call, value: Any) -> Any:
+        with self._changed:
+            self._changed.wait_for(lambda: self._next == index or self._closed)
+            if self._closed:
+                raise RuntimeError("the stream was closed")
+            value = call(value)
+            self._next += 1
+            self._changed.notify_all()
+            return value
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+
+class _Workers:
+    """One thread per place in the window, so an item that waits for its turn never starves an earlier one."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self.inbox: SimpleQueue[tuple[int, Any, Outbox] | None] = SimpleQueue()
+        self._steps = [(step.run, _Turns() if step.in_order else None) for step in steps]
+        self._threads: list[threading.Thread] = []
+
+    def start_one(self) -> None:
+        thread = threading.Thread(target=self._work, name=f"axsweep-worker-{len(self._threads)}", daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
+    def close(self) -> None:
+        for _, turns in self._steps:
+            if turns:
+                turns.close()
+        for _ in self._threads:
+            self.inbox.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _work(self) -> None:
+        steps, take = self._steps, self.inbox.get
+        while job := take():
+            index, value, outbox = job
+            try:
+                for call, turns in steps:
+                    value = call(value) if turns is None else turns.take(index, call, value)
+                outbox.put((value, None))
+            except BaseException as error:
+                outbox.put((None, error))
