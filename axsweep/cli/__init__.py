@@ -7,8 +7,10 @@ import sys
 from typing import NoReturn
 
 import click
+from click.shell_completion import CompletionItem
 
 from axsweep import __version__
+from axsweep.cli.completion import complete_override
 from axsweep.cli.options import say
 from axsweep.errors import Exit, UserError
 
@@ -42,11 +44,15 @@ class _Commands(click.Group):
         return pkgutil.resolve_name(f"{__name__}.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if args[1:2] and args[0] == "--db" and args[2:3] and args[2] in COMMANDS:
+        if args[:1] == ["--db"] and args[2:] and args[2] in COMMANDS:
             args = [args[2], *args[:2], *args[3:]]
-        elif not (args and args[0] in (*COMMANDS, "--help", "-h", "--version")):
+        elif args[0] not in (*COMMANDS, "--help", "-h", "--version") if args else not ctx.resilient_parsing:
             args = ["run", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        overrides = map(CompletionItem, complete_override(ctx, None, incomplete))
+        return [*super().shell_complete(ctx, incomplete), *overrides]
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -7,11 +7,20 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from axsweep.records.run import RunRecord, Status
+from axsweep.records.typed import plain
 
 
 def digest(value: Any) -> str:
-    """A short, stable identifier of JSON data."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    """A short, stable identifier of JSON data. 2.0 is 2, since tools such as jq rewrite the one as the other."""
+    return hashlib.sha256(json.dumps(_whole_numbers(plain(value)), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _whole_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 @dataclass(frozen=True)

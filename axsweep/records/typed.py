@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Callable, Mapping
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from axsweep.errors import Faults, suggestion
 
@@ -32,7 +32,7 @@ Name = Annotated[str, Rule("text that isn't empty", str.strip)]
 def build(kind: type[T], data: Any, where: str = "") -> T:
     """Numbers may come as text, and one item may stand for a list of it. Raises Faults."""
     faults: list[str] = []
-    built: T = _converter(kind)(data, where, faults)
+    built: T = _converter(cast(Any, kind))(data, where, faults)
     if faults:
         raise Faults(faults)
     return built

@@ -12,6 +12,7 @@ from axsweep.records.typed import plain
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$!#@]|(?<![^\W_])_|_(?![^\W_])")
+_LONGEST_RULE = 60
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _write_terminal(table: Table, out: TextIO) -> None:
     headings, numeric, cells = _for_people(table)
     lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (headings, *cells)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
+    lines.insert(1, ["-" * min(width, _LONGEST_RULE) for width in widths])
     if table.title:
         out.write(printable(table.title) + "\n\n")
     # A cell is never cut or folded to fit the screen: half a number is a wrong number.

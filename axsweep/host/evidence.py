@@ -1,0 +1,120 @@
+"""What else the host was doing during a run. Read only before and after, so as not to disturb it."""
+
+import hashlib
+import os
+import platform
+import resource
+import statistics
+import time
+from typing import NamedTuple
+
+import psutil
+
+from axsweep.cpus import cpu_cgroups
+from axsweep.host.machine import host_name, read_kernel_file
+
+_CALIBRATION_BYTES = bytes(range(256)) * 2048
+_CALIBRATION_ROUNDS = 4
+
+
+class Snapshot(NamedTuple):
+    """Counters that only grow. CPU times are summed over the CPUs that this process may use."""
+
+    wall_s: float
+    total_s: float
+    busy_s: float
+    steal_s: float
+    own_s: float
+    periods: int
+    throttled_periods: int
+
+
+class Evidence(NamedTuple):
+    seconds: float
+    cpus: int
+    readings: dict[str, float | None]
+    provenance: dict[str, str]
+
+
+def allowed_cpus() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
+
+
+def _calibrate_ms() -> list[float]:
+    """SHA-512 is the same work in every Python release, so its time follows the host alone."""
+    times = []
+    for _ in range(_CALIBRATION_ROUNDS):
+        started = time.perf_counter()
+        hashlib.sha512(_CALIBRATION_BYTES)
+        times.append(1000 * (time.perf_counter() - started))
+    return times
+
+
+def _quota_periods() -> tuple[int, int]:
+    for folder in cpu_cgroups():
+        stat = dict(line.split() for line in read_kernel_file(folder / "cpu.stat").splitlines())
+        if int(stat.get("nr_periods", 0)):
+            return int(stat["nr_periods"]), int(stat["nr_throttled"])
+    return 0, 0
+
+
+def _snapshot() -> Snapshot:
+    every = psutil.cpu_times(percpu=True)
+    times = [every[cpu]._asdict() for cpu in allowed_cpus() if cpu < len(every)]
+
+    def seconds(*states: str) -> float:
+        return float(sum(cpu.get(state, 0.0) for cpu in times for state in states))
+
+    busy, steal = seconds("user", "nice", "system", "irq", "softirq"), seconds("steal")
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    own = sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    return Snapshot(time.monotonic(), busy + steal + seconds("idle", "iowait"), busy, steal, own, *_quota_periods())
+
+
+def readings_between(before: Snapshot, after: Snapshot) -> dict[str, float | None]:
+    change = Snapshot(*(later - earlier for earlier, later in zip(before, after, strict=True)))  # type: ignore[arg-type]
+    return {
+        "other_cpu_cores": max(0.0, change.busy_s - change.own_s) / change.wall_s,
+        "steal_pct": 100 * change.steal_s / change.total_s if change.total_s > 0 else None,
+        "throttled_pct": 100 * change.throttled_periods / change.periods if change.periods > 0 else None,
+    }
+
+
+def _clock_mhz() -> float | None:
+    try:
+        clock = psutil.cpu_freq()
+        return (clock and clock.current) or None
+    except (AttributeError, NotImplementedError, OSError):
+        return None
+
+
+def _temperature_c() -> float | None:
+    chips = psutil.sensors_temperatures() if hasattr(psutil, "sensors_temperatures") else {}
+    return max((sensor.current for sensors in chips.values() for sensor in sensors), default=None)
+
+
+def _provenance(cpus: list[int]) -> dict[str, str]:
+    governors = {read_kernel_file(f"/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor") for cpu in cpus}
+    facts = {
+        "host.name": host_name(),
+        "host.kernel": f"{platform.system()} {platform.release()}",
+        "host.governor": ",".join(sorted(governors - {""})),
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+class Witness:
+    """Made just before a run; asked for its evidence once the run's processes have been waited for."""
+
+    def __init__(self) -> None:
+        self._calibration_ms = _calibrate_ms()
+        self._before = _snapshot()
+
+    def evidence(self) -> Evidence:
+        after, cpus = _snapshot(), allowed_cpus()
+        readings = readings_between(self._before, after) | {
+            "clock_mhz": _clock_mhz(),
+            "temperature_c": _temperature_c(),
+            "calibration_ms": statistics.median(self._calibration_ms + _calibrate_ms()),
+        }
+        return Evidence(after.wall_s - self._before.wall_s, len(cpus), readings, _provenance(cpus))

@@ -1,0 +1,142 @@
+"""A sweep as a table: one row a point, with its repeats folded into a median and an interval."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from axsweep.analysis.bottleneck import bottleneck
+from axsweep.analysis.intervals import median_interval
+from axsweep.records.point import Point
+from axsweep.records.run import RunRecord
+from axsweep.records.schema import UNITS_CHANGES, metrics_of
+from axsweep.records.series import series_of
+from axsweep.records.typed import flatten, plain
+from axsweep.report.table import Column, Table, shown
+
+_NAMES = ("model", "video", "backend", "budget")
+_METRICS = {
+    "fps": "fps",
+    "latency_p50_ms": "serial p50 ms",
+    "loaded_p99_ms": "loaded p99 ms",
+    "device_fps": "device fps",
+    "host_cores_used": "CPUs used",
+}
+_MOST_NOTES = 12
+_DEFAULTS = flatten(plain(Point()))
+
+
+def _setting(run: RunRecord, key: str) -> Any:
+    return getattr(run, key) if key in (*_NAMES, "cores") else run.settings.get(key)
+
+
+def varying_keys(runs: Sequence[RunRecord]) -> list[str]:
+    """The keys that tell these runs' points apart, and `cores`. A setting that follows from the others is left out."""
+    keys = [key for key in _NAMES if len({getattr(run, key) for run in runs}) > 1]
+
+    def distinct(by: list[str]) -> int:
+        return len({repr([_setting(run, key) for key in [*by, "cores"]]) for run in runs})
+
+    so_far = distinct(keys)
+    for key in sorted({key for run in runs for key in run.settings}):
+        if (with_it := distinct([*keys, key])) > so_far:
+            keys, so_far = [*keys, key], with_it
+    return [*keys, "cores"]
+
+
+def setting_text(run: RunRecord, key: str) -> str:
+    value = _setting(run, key)
+    if isinstance(value, list):
+        return f"[{','.join(map(str, value))}]"
+    return str(value if value is not None else "auto" if key == "cores" else _DEFAULTS.get(key) or "default")
+
+
+def point_labeller(runs: Sequence[RunRecord]) -> Callable[[RunRecord], str]:
+    keys = varying_keys(runs)
+    return lambda run: " ".join(f"{key}={setting_text(run, key)}" for key in keys)
+
+
+def point_columns(runs: Sequence[RunRecord]) -> tuple[list[Column], Callable[[RunRecord], dict[str, Any]], str]:
+    """The columns that name a point, a run's cells for them, and in words what all the runs share."""
+    varying = varying_keys(runs)
+    keys = [*_NAMES, *(key for key in varying if key not in _NAMES)]
+    columns = [
+        Column(key, show=lambda row, key=key: setting_text(row["_run"], key), for_people=key in varying)  # type: ignore[misc]
+        for key in keys
+    ]
+    shared = ", ".join(f"{key} {name}" for key in _NAMES if key not in varying and (name := getattr(runs[0], key)))
+    return columns, lambda run: {"_run": run} | {key: _setting(run, key) for key in keys}, shared
+
+
+def sweep_table(runs: Sequence[RunRecord]) -> Table:
+    if not runs:
+        return Table([], [], notes=["The sweep has no runs."])
+    points: dict[str, list[RunRecord]] = defaultdict(list)
+    for run in runs:
+        points[series_of(run).id].append(run)
+    naming, cells, shared = point_columns(runs)
+    rows = [cells(repeats[0]) | _figures(repeats) for repeats in points.values()]
+    repeated, broken = len(rows) < len(runs), any(run.status != "ok" for run in runs)
+    versions = sorted({run.schema_version for run in runs if run.status == "ok" and run.schema_version})
+    figures = [
+        Column(key, heading, for_people=any(row[key] is not None for row in rows)) for key, heading in _METRICS.items()
+    ]
+    columns = [
+        *naming,
+        Column("machine", for_people=len({(run.pool or run.machine, run.cpu_model) for run in runs}) > 1),
+        Column("schema_version", "schema", for_people=len(versions) > 1),
+        Column("runs", for_people=repeated),
+        figures[0],
+        Column("fps_low", "95% interval", _interval, for_people=repeated),
+        Column("fps_high", for_people=False),
+        *figures[1:],
+        Column("bottleneck", for_people=bool(versions)),
+        Column("status", for_people=broken),
+        Column("run", for_people=False),
+    ]
+    title = f"Sweep {runs[0].sweep} on {runs[0].pool or runs[0].machine}" + (f": {shared}" if shared else "")
+    return Table(columns, rows, title, [*_units_notes(versions), *_notes(runs)])
+
+
+def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
+    good = [(metrics_of(run), run) for run in repeats if run.status == "ok"]
+    row: dict[str, Any] = dict.fromkeys([*_METRICS, "fps_low", "fps_high"])
+    for name in _METRICS:
+        if values := [value for metrics, _ in good if (value := metrics.get(name)) is not None]:
+            interval = median_interval(values)
+            row |= {name: interval.value} | (
+                {"fps_low": interval.low, "fps_high": interval.high} if name == "fps" else {}
+            )
+    typical = sorted(good, key=lambda pair: pair[0].get("fps") or 0)[len(good) // 2][1] if good else repeats[0]
+    verdict, statuses = bottleneck(typical), Counter(run.status for run in repeats)
+    return row | {
+        "machine": ",".join(sorted({run.machine for run in repeats})),
+        "schema_version": typical.schema_version,
+        "runs": len(repeats),
+        "bottleneck": verdict.label if verdict else None,
+        "status": ", ".join(f"{n} {status}" if len(statuses) > 1 else status for status, n in statuses.items()),
+        "run": typical.id,
+    }
+
+
+def _interval(row: dict[str, Any]) -> str:
+    return "-" if row["fps_low"] is None else f"{shown(row['fps_low'])} to {shown(row['fps_high'])}"
+
+
+def _units_notes(versions: Sequence[int]) -> list[str]:
+    reasons = {change.schema_version: change.reason for change in UNITS_CHANGES}
+    return [f"Units change at schema {version} (host_ms, device_ms): {reasons[version]}" for version in versions[1:]]
+
+
+def _notes(runs: Sequence[RunRecord]) -> list[str]:
+    """Each broken run's cause, then each kind of doubt once."""
+    label = point_labeller(runs)
+    notes = [f"{run.id} ({label(run)}) {run.status}: {run.error}" for run in runs if run.status != "ok"]
+    doubts: dict[str, list[tuple[RunRecord, str]]] = defaultdict(list)
+    for run in runs:
+        for note in run.notes:
+            doubts[note.partition(":")[0]].append((run, note))
+    for (run, note), *others in doubts.values():
+        notes.append(f"{run.id}{f' and {len(others)} more' if others else ''}: {note}")
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"And {len(notes) - _MOST_NOTES} more; `axsweep show RUN` gives a run's cause and log."]
+    return notes

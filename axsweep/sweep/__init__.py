@@ -1,0 +1,1 @@
+"""From overrides to stored runs: composition, the plan, launchers and the runner."""

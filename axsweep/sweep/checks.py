@@ -1,0 +1,145 @@
+"""Check a plan's inputs before anything is measured, and hash its files."""
+
+import ast
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from axsweep.errors import UserError
+from axsweep.host.lock import machine_lock
+from axsweep.records.model import Model
+from axsweep.records.point import Backend, Point, Video
+from axsweep.records.run import Outcome
+from axsweep.records.typed import plain
+from axsweep.sweep.files import DEMO, InputFile, declared_files, demo_folder, locate_file, with_real_paths
+from axsweep.sweep.naming import shown_path
+from axsweep.sweep.process import run_worker
+
+_LOAD_ALLOWANCE_S = 120.0
+# Once a fault is certain, a quick answer is worth more than a complete one.
+_HURRIED_S = 2.5
+_DEMO_FILES = ("classifier.onnx", "clip.mp4")
+
+
+class _Check(NamedTuple):
+    do: str
+    point: Point
+    declared: str  # the file that it is about
+
+
+def check_inputs(
+    points: Sequence[Point], faults: list[str], say: Callable[[str], None], *, here: bool
+) -> dict[str, InputFile]:
+    """Adds to `faults`. `here` is False where other machines will measure, whose devices this one may lack.
+
+    Recipes are not run: one that raises, crashes or hangs is an outcome to store, not a reason to lose the night.
+    """
+    with machine_lock(say) as lock_fd:
+        declared = list(dict.fromkeys(path for point in points for path in declared_files(point).values()))
+        if any(path.startswith(DEMO) for path in declared):
+            _make_demo(lock_fd)
+        files: dict[str, InputFile] = {}
+        for path in declared:
+            try:
+                files[path] = locate_file(path)
+            except UserError as error:
+                faults.append(str(error))
+        for recipe in dict.fromkeys(point.model.recipe for point in points):
+            if recipe in files:
+                faults += _recipe_faults(files[recipe].paths[0])
+        absent = {python for point in points if (python := point.backend.python) and not shutil.which(python)}
+        faults += [f"backend.python={shown_path(python)}: no such program" for python in sorted(absent)]
+        if here:
+            faults += _counter_faults(points)
+        checks = _checks((point for point in points if point.backend.python not in absent), files, here)
+        for check, outcome in _run_checks(checks, lock_fd, hurried=bool(faults), say=say):
+            if outcome.status == "failed":
+                faults.append(str(outcome.error).replace(os.getcwd().rstrip("/") + "/", ""))
+            elif side_files := outcome.provenance.get("side_files"):
+                file = files[check.declared]
+                files[check.declared] = replace(file, paths=[file.paths[0], *side_files.split("\n")])
+        return files if faults else {path: file.hashed() for path, file in files.items()}
+
+
+def _make_demo(lock_fd: int) -> None:
+    model, clip = (demo_folder() / name for name in _DEMO_FILES)
+    if not (model.exists() and clip.exists()):
+        task = {"do": "make_demo", "point": plain(Point(Model(path=str(model)), Video(path=str(clip))))}
+        ended = run_worker([task], timeout_s=_LOAD_ALLOWANCE_S, lock_fd=lock_fd)
+        if (outcome := [*ended.outcomes, ended.ending][0]).status != "ok":
+            raise UserError(f"cannot make the demo in {model.parent}: {outcome.error}; set XDG_CACHE_HOME to move it")
+
+
+def _recipe_faults(path: str) -> list[str]:
+    try:
+        source = Path(path).read_bytes()
+        ast.parse(source, path)
+    except OSError as error:
+        return [f"{shown_path(path)}: {error.strerror}"]
+    except SyntaxError as error:
+        return [f"{shown_path(path)}, line {error.lineno}: not valid Python: {error.msg}"]
+    except (ValueError, RecursionError, MemoryError) as error:
+        return [f"{shown_path(path)}: not valid Python: {error}"]
+    if b"build_pipeline" not in source and b"import *" not in source:
+        return [f"{shown_path(path)}: a recipe must define build_pipeline(model_path)"]
+    return []
+
+
+def _counter_faults(points: Sequence[Point]) -> list[str]:
+    faults = []
+    wanted = ((point.counters, tuple(point.env.items())) for point in points if point.counters.kind != "none")
+    for counters, env in dict.fromkeys(wanted):
+        from axsweep.counters import check_available
+
+        try:
+            check_available(counters, dict(env))
+        except UserError as error:
+            faults.append(str(error))
+    return faults
+
+
+def _checks(points: Iterable[Point], files: dict[str, InputFile], here: bool) -> list[_Check]:
+    """Each video once, and each model once for each way in which it is loaded."""
+    checks: dict[str, _Check] = {}
+    for point in points:
+        declared = declared_files(point)
+        real = with_real_paths(point, {role: files[path] for role, path in declared.items() if path in files})
+        wanted = []
+        if declared.get("video") in files:
+            video = Video(path=files[declared["video"]].paths[0])
+            wanted.append(_Check("check_video", Point(video=video), declared["video"]))
+        if point.backend.kind == "voyager":
+            sdk = Point(backend=point.backend, budget=point.budget, env=point.env, model=real.model)
+            wanted += [_Check("check_sdk", sdk, "")] if here else []
+        elif declared.get("model") in files:
+            backend = replace(point.backend, threads=1) if here else Backend(point.backend.kind)
+            wanted.append(_Check("check_model", Point(real.model, backend=backend, env=point.env), declared["model"]))
+        checks |= {repr(check): check for check in wanted}
+    return list(checks.values())
+
+
+def _run_checks(
+    checks: Sequence[_Check], lock_fd: int, *, hurried: bool, say: Callable[[str], None]
+) -> list[tuple[_Check, Outcome]]:
+    """One worker serves all the checks that share an interpreter and an environment."""
+    batches: dict[Any, list[_Check]] = defaultdict(list)
+    for check in checks:
+        batches[check.point.backend.python, tuple(check.point.env.items())].append(check)
+    done: list[tuple[_Check, Outcome]] = []
+    for (python, env), waiting in batches.items():
+        while waiting:
+            tasks = [{"do": check.do, "point": plain(check.point)} for check in waiting]
+            timeout_s = _HURRIED_S if hurried else _LOAD_ALLOWANCE_S + 10 * len(tasks)
+            ended = run_worker(tasks, timeout_s=timeout_s, lock_fd=lock_fd, python=python, env=dict(env))
+            if hurried and ended.ending.status == "timeout":
+                say("Some inputs were not checked; they will be once the faults below are put right.")
+                return done + list(zip(waiting, ended.outcomes, strict=False))
+            # A check that kills its worker is left for the run itself to record.
+            outcomes = [*ended.outcomes, ended.ending]
+            done += zip(waiting, outcomes, strict=False)
+            waiting = waiting[len(outcomes) :]
+    return done

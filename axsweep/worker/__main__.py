@@ -1,0 +1,23 @@
+"""Start a worker in any interpreter, whether or not axsweep is installed in it: `python __main__.py`."""
+
+import importlib.util
+import os
+import sys
+
+
+def _import_axsweep() -> None:
+    """Import this one package by its path. Its neighbours belong to another environment and must stay unseen."""
+    here = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
+    spec = importlib.util.spec_from_file_location("axsweep", os.path.join(os.path.dirname(here), "__init__.py"))
+    assert spec
+    assert spec.loader
+    sys.modules["axsweep"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["axsweep"])
+
+
+if __name__ == "__main__":
+    _import_axsweep()
+    from axsweep.worker.serve import serve
+
+    serve()

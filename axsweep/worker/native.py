@@ -1,0 +1,123 @@
+"""Measure and check points on our own runtime."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from axsweep import bench
+from axsweep.errors import UserError
+from axsweep.records.point import Point
+from axsweep.records.run import Outcome
+from axsweep.records.schema import CURRENT_VERSION
+from axsweep.runtime import assemble
+from axsweep.worker.recipe import load_recipe
+
+
+def measure(point: Point, marks_fd: int | None) -> Outcome:
+    """`marks_fd` is told of each pass, for a collector of counters."""
+    from axsweep.runtime.fingerprint import fingerprint
+    from axsweep.runtime.video import probe
+
+    video = point.video.path
+    assert video
+    budget = {name: value for name, value in asdict(point.budget).items() if name != "name"}
+    try:
+        pipeline, load_ms = _load(point)
+        bench.refuse_if_debug_logging()
+        # First, while a stateful step is still fresh, unless that would warm a pipeline that is wanted cold.
+        sketch = fingerprint(pipeline, video) if point.budget.warmup else None
+        result = bench.benchmark_pipeline(pipeline, video, cores=point.cores, on_pass=_marker(marks_fd), **budget)
+    except bench.BenchmarkRefused as refusal:
+        return Outcome("refused", str(refusal))
+    provenance = {
+        "output.fingerprint": sketch or fingerprint(pipeline, video),
+        **{f"video.{name}": value for name, value in probe(video).items()},
+        **{f"engine.{name}": value for name, value in assemble.engine_settings().items()},
+    }
+    damage = result.source.get("damage")
+    return Outcome(
+        "partial" if damage else "ok",
+        damage,
+        CURRENT_VERSION,
+        vars(result),
+        {"load_ms": load_ms},
+        provenance,
+        _drift_notes(result.throughput),
+    )
+
+
+def _load(point: Point) -> tuple[Any, float]:
+    """The optimized pipeline, and the time in ms that building it took, which leaves out importing the engine."""
+    from axsweep.runtime import op
+
+    assemble.use_backend(point.backend, point.cores)
+    build_pipeline = load_recipe(point.model.recipe) if point.model.recipe else None
+    if point.model.path:
+        __import__("axsweep.runtime.engines." + ("ort" if point.backend.kind == "onnxruntime" else "ov"))  # marked
+    started = time.perf_counter()
+    built = build_pipeline(point.model.path) if build_pipeline else assemble.pipeline_for(point.model)
+    if not callable(built):
+        raise UserError(
+            f"{point.model.recipe}: build_pipeline must return a pipeline, such as op.seq(...), not {built!r}"
+        )
+    pipeline = op.seq(built).optimized()
+    return pipeline, 1000 * (time.perf_counter() - started)
+
+
+def _marker(marks_fd: int | None) -> Callable[[str], None] | None:
+    def mark(name: str) -> None:
+        assert marks_fd is not None
+        with contextlib.suppress(OSError):  # a dead collector costs the counters, not the run
+            os.write(marks_fd, f"{name}\n".encode())
+
+    return None if marks_fd is None else mark
+
+
+def _drift_notes(throughput: dict[str, Any]) -> list[str]:
+    if not throughput.get("drifting"):
+        return []
+    drift = f"{throughput['fps_drift_pct']:+.0f}% from the first half of the pass to the second"
+    return [f"throughput was still drifting: {drift}; raise budget.warmup or budget.seconds"]
+
+
+def check_model(point: Point) -> Outcome:
+    """Load the model and feed it a frame. A recipe's model may be of any kind, so only its file is looked at."""
+    path = point.model.path
+    assert path
+    files = assemble.model_files(path)
+    if not point.model.recipe:
+        import numpy as np
+
+        assemble.use_backend(point.backend, 1)
+        try:
+            assemble.pipeline_for(point.model).optimized()(np.full((64, 64, 3), 128, np.uint8))
+        except UserError:
+            raise
+        except Exception as error:  # each engine has its own kinds
+            raise UserError(f"{path}: cannot run it on a frame: {error}") from None
+    return Outcome(provenance={"side_files": "\n".join(map(str, files[1:]))})
+
+
+def check_video(point: Point) -> Outcome:
+    from axsweep.runtime.video import probe
+
+    assert point.video.path
+    probe(point.video.path)
+    return Outcome()
+
+
+def make_demo(point: Point) -> Outcome:
+    from axsweep.runtime import demo
+
+    for write, place in ((demo.write_demo_model, point.model.path), (demo.write_demo_clip, point.video.path)):
+        assert place
+        path = Path(place)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{os.getpid()}{path.suffix}")
+        write(partial)
+        partial.replace(path)
+    return Outcome()

@@ -1,0 +1,70 @@
+"""The worker's side of the protocol: tasks on standard input, and one outcome a line on a descriptor of its own."""
+
+import contextlib
+import faulthandler
+import json
+import os
+import sys
+import traceback
+from dataclasses import replace
+from typing import Any, NoReturn
+
+import axsweep
+from axsweep.errors import UserError
+from axsweep.records.point import Point
+from axsweep.records.run import Outcome
+from axsweep.records.typed import build, plain
+
+_LIBRARIES = ("numpy", "av", "onnxruntime", "openvino", "cv2", "torch")
+
+
+def serve() -> NoReturn:
+    request = json.load(sys.stdin)
+    faulthandler.enable()
+    # Puts the place of a hang in the log, just before the parent ends it.
+    faulthandler.dump_traceback_later(max(request["timeout_s"] - 1, request["timeout_s"] * 0.8))
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")  # short of memory, the kernel should end this run and not the sweep
+    with open(request["outcomes_fd"], "w") as outcomes:
+        for task in request["tasks"]:
+            outcome = _attempt(task)
+            outcome = replace(outcome, provenance=_versions() | outcome.provenance)
+            print(json.dumps(plain(outcome)), file=outcomes, flush=True)
+    # A thread that a recipe left running must not hold up a finished run.
+    os._exit(0)
+
+
+def _attempt(task: dict[str, Any]) -> Outcome:
+    try:
+        return _perform(task)
+    except UserError as error:
+        return Outcome(status="failed", error=str(error))
+    except SystemExit as error:
+        traceback.print_exc()
+        return Outcome(status="failed", error=f"the recipe called sys.exit({error.code!r}) before the run had finished")
+    except BaseException as error:
+        traceback.print_exc()
+        return Outcome(status="failed", error=f"{type(error).__name__}: {error}")
+
+
+def _perform(task: dict[str, Any]) -> Outcome:
+    point = build(Point, task["point"])
+    if point.backend.kind == "voyager":
+        from axsweep.worker import voyager
+
+        if task["do"] == "measure":
+            return voyager.measure(point)
+        voyager.check(point)
+        return Outcome()
+    from axsweep.worker import native
+
+    if task["do"] == "measure":
+        return native.measure(point, task["marks_fd"])
+    chores = {"check_model": native.check_model, "check_video": native.check_video, "make_demo": native.make_demo}
+    return chores[task["do"]](point)
+
+
+def _versions() -> dict[str, str]:
+    loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in _LIBRARIES}
+    versions = {"python": sys.version.split()[0], "axsweep": axsweep.__version__, **loaded}
+    return {"python.path": sys.executable} | {f"version.{name}": str(v) for name, v in versions.items() if v}

@@ -1,0 +1,5 @@
+kind: slurm
+partition: null
+constraint: null
+gres: null
+parallel: 8 # jobs queued or running at once
