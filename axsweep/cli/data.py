@@ -29,7 +29,7 @@ def sql(words: tuple[str, ...], db: str | None, format_name: str) -> Exit:
     queries, db = take_db(words, db)
     if len(queries) != 1:
         raise UserError('give one query, in quotes: axsweep sql "select id, fps from runs"')
-    query = click.get_text_stream("stdin", "utf-8-sig", "replace").read() if queries == ["-"] else queries[0]
+    query = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if queries == ["-"] else queries[0]
     with open_history(locate(db)) as history:
         names, rows = history.query(query)
     keys = _distinct(names)

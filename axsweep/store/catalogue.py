@@ -13,7 +13,7 @@ from axsweep.store.tables import METRIC, UNITS_CHANGE
 
 def publish_catalogue(database: Database, connection: Connection) -> dict[str, int]:
     """Add what is missing, never changing what another release wrote. Returns the key of every metric name."""
-    keys: dict[str, int] = dict(connection.execute(select(METRIC.c.name, METRIC.c.key)).tuples().all())
+    keys: dict[str, int] = dict(connection.execute(select(METRIC.c.name, METRIC.c.key)).all())
     new_keys = count(len(keys) + 1)
     if metrics := [(next(new_keys), *metric) for metric in CATALOGUE.values() if metric.name not in keys]:
         database.insert(connection, METRIC, metrics)

@@ -41,7 +41,7 @@ class History:
             writer.add_sweeps([sweep])
 
     def add_runs(self, runs: Iterable[RunRecord]) -> int:
-        """Store all of them or none, with their sweeps. An id that is there is left as it is. Returns how many are new."""
+        """Store all or none, with their sweeps. An id that is there is left as it is. Returns how many are new."""
         with self.writer() as writer:
             return sum(writer.add_runs(batch) for batch in batches(runs))
 
@@ -54,7 +54,7 @@ class History:
         return len(keys)
 
     def sweeps(self, filters: Filters = EVERYTHING) -> list[SweepRecord]:
-        """Oldest first: those with a matching run, and those with none where only sweep, track or machine is filtered."""
+        """Oldest first: those with a matching run, and runless ones if only sweep, track or machine is filtered."""
         with self._database.transaction("read") as connection:
             return reading.sweeps(connection, *reading.sweeps_matching(connection, filters))
 
@@ -108,7 +108,7 @@ class History:
             yield from ((series[key], found.pop(key)) for key in keys)
 
     def provenance(self, filters: Filters, names: Sequence[str]) -> dict[str, dict[str, str]]:
-        """For each matching run's id, those of the names that it has, tags included. A name ending in `.` is a prefix."""
+        """By run id, those of the names that each run has, tags included. A name ending in `.` is a prefix."""
         with self._database.transaction("read") as connection:
             return reading.provenance(connection, conditions(connection, filters), names)
 

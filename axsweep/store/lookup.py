@@ -18,7 +18,7 @@ def sweep_key(connection: Connection, word: str) -> int | None:
         return key
     if last := _LAST.fullmatch(word):
         newest_first = select(SWEEP.c.key).order_by(SWEEP.c.started_at.desc(), SWEEP.c.id.desc())
-        return connection.scalar(newest_first.offset(int(last[1] or 0)).limit(1))
+        return connection.scalars(newest_first.offset(int(last[1] or 0)).limit(1)).first()
     return _by_prefix(connection, SWEEP, "sweep", word)
 
 
@@ -30,7 +30,7 @@ def run_key(connection: Connection, word: str) -> int | None:
 
 
 def _by_id(connection: Connection, table: TableClause, word: str) -> int | None:
-    return connection.scalar(select(table.c.key).where(table.c.id == storable(word)))
+    return connection.scalars(select(table.c.key).where(table.c.id == storable(word))).first()
 
 
 def _by_prefix(connection: Connection, table: TableClause, noun: str, word: str) -> int | None:

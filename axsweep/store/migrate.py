@@ -6,7 +6,7 @@ from sqlalchemy.exc import DBAPIError
 from axsweep.shipped import shipped_folder
 from axsweep.store.catalogue import publish_catalogue
 from axsweep.store.database import Database
-from axsweep.store.errors import HistoryError
+from axsweep.store.errors import HistoryError, HistoryReadOnly, HistoryUnavailable
 
 # Public, and so there in every later release: they tell a newer history from another program's Alembic database.
 _OUR_NAMES = {"alembic_version", "runs", "units_changes"}
@@ -37,12 +37,16 @@ def migrate(database: Database, *, create: bool) -> None:
             if found == known[-1]:  # another process got there first
                 return
             if found is not None:
+                # Fails for a user who may not write, before a backup is made for nothing.
+                connection.exec_driver_sql("UPDATE alembic_version SET version_num = version_num")
                 database.back_up(connection, found)
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(shipped_folder("migrations")).replace("%", "%%"))
             command.upgrade(config, "head")
             publish_catalogue(database, connection)
-    except (DBAPIError, OSError) as error:
+    except (HistoryReadOnly, HistoryUnavailable):
+        raise
+    except (HistoryError, DBAPIError, OSError) as error:
         cause = getattr(error, "orig", error)
         raise HistoryError(f"upgrading {database.shown} failed ({cause}); it is left as it was") from None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any, cast
 
 import psycopg
@@ -81,7 +82,8 @@ class PostgreSQL(Database):
                 cursor.adapters.register_loader(name, TextLoader)
             try:
                 cursor.execute(sql)
-                return [column.name for column in cursor.description or ()], self._fetch(cursor)
+                rows = self._fetch(tuple(map(_as_in_sqlite, row)) for row in cursor)
+                return [column.name for column in cursor.description or ()], rows
             except psycopg.Error as error:
                 if cursor.connection.broken or isinstance(error, psycopg.errors.LockNotAvailable):
                     raise
@@ -105,6 +107,12 @@ class PostgreSQL(Database):
             ):
                 raise HistoryUnavailable(message) from None
             raise HistoryError(message) from None
+
+
+def _as_in_sqlite(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    return value
 
 
 def _driver(connection: Connection) -> psycopg.Connection[Any]:

@@ -45,18 +45,18 @@ def sweeps_matching(connection: Connection, filters: Filters) -> list[Condition]
 
 def sweeps(connection: Connection, *where: Condition) -> list[SweepRecord]:
     stored = select(func.count()).where(RUN.c.sweep_key == SWEEP.c.key, RUN.c.confirmation == 0).scalar_subquery()
-    query = select(*list(SWEEP.columns)[1:], stored).where(*where).order_by(SWEEP.c.started_at, SWEEP.c.id)
-    return [SweepRecord(*row) for row in connection.execute(query)]
+    query = select(SWEEP, stored).where(*where).order_by(SWEEP.c.started_at, SWEEP.c.id)
+    return [SweepRecord(*row) for _, *row in connection.execute(query)]
 
 
 def series(connection: Connection, keys: Collection[int]) -> dict[int, Series]:
     rows = connection.execute(select(SERIES.c.key, SERIES.c.definition).where(one_of(SERIES.c.key, keys)))
-    return {key: Series(**json.loads(definition)) for key, definition in sorted(rows.tuples())}
+    return {key: Series(**json.loads(definition)) for key, definition in sorted(rows)}
 
 
 def runs_per_series(connection: Connection, where: Sequence[Condition]) -> dict[int, int]:
     query = select(RUN.c.series_key, func.count()).where(*where).group_by(RUN.c.series_key)
-    return dict(sorted(connection.execute(query).tuples()))
+    return dict(sorted(connection.execute(query)))
 
 
 def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
@@ -81,7 +81,7 @@ def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
 def samples(connection: Connection, where: Sequence[Condition], metrics: Sequence[str]) -> dict[int, list[Sample]]:
     """By the series' key, each list oldest first."""
     named = select(METRIC.c.name, METRIC.c.key).where(one_of(METRIC.c.name, metrics))
-    metric_keys = dict(connection.execute(named).tuples().all())
+    metric_keys = dict(connection.execute(named).all())
 
     def value(name: str) -> ColumnElement[Any]:
         if name in HEADLINE_METRICS:
@@ -113,7 +113,7 @@ def provenance(connection: Connection, where: Sequence[Condition], names: Sequen
     starts = [func.substr(FACT.c.name, 1, len(name)) == name for name in map(storable, names) if name.endswith(".")]
     wanted = or_(one_of(FACT.c.name, names), *starts)
     found: dict[str, dict[str, str]] = {}
-    by_key = {}
+    by_key: dict[int, dict[str, str]] = {}
     for key, name in connection.execute(select(RUN.c.key, RUN.c.id).where(*where)):
         found[name] = by_key[key] = {}
     query = select(RUN_FACT.c.run_key, FACT.c.name, FACT.c.value).join(FACT, FACT.c.key == RUN_FACT.c.fact_key)

@@ -79,7 +79,7 @@ class SQLite(Database):
             self._begin(driver, purpose)
             yield connection
             if purpose == "migrate" and (broken := driver.execute("PRAGMA foreign_key_check").fetchone()):
-                raise HistoryError(f"upgrading {self.shown} would orphan rows of {broken[0]}; it is left as it was")
+                raise HistoryError(f"rows of {broken[0]} would lose their parent in {broken[2]}")
             self._wait_to(driver, "COMMIT")
 
     def names(self, connection: Connection) -> set[str]:

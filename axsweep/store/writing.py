@@ -127,7 +127,7 @@ class Writer:
 
     def keys(self, table: TableClause, ids: Iterable[str]) -> dict[str, int]:
         query = select(table.c.id, table.c.key).where(one_of(table.c.id, set(ids)))
-        return dict(self.connection.execute(query).tuples().all())
+        return dict(self.connection.execute(query).all())
 
     def _add_series(self, runs: Iterable[RunRecord]) -> list[int]:
         of_runs = [series_of(run) for run in runs]

@@ -1,0 +1,17 @@
+"""A test that asks for `db` or `history` runs on SQLite and on PostgreSQL."""
+
+import pytest
+
+from axsweep.store import locate, open_history
+from tests.store.postgresql import postgresql_server, postgresql_url  # noqa: F401
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def db(request, tmp_path):
+    return str(tmp_path / "history.db") if request.param == "sqlite" else request.getfixturevalue("postgresql_url")
+
+
+@pytest.fixture
+def history(db):
+    with open_history(locate(db), create=True) as opened:
+        yield opened

@@ -1,0 +1,55 @@
+import sys
+import traceback
+
+import pytest
+
+from axsweep.store import HistoryError, HistoryUnavailable, locate, open_history
+from tests.store.builders import make_run
+from tests.store.databases import execute, store, stored
+from tests.store.postgresql import PASSWORD
+
+
+def test_a_server_that_drops_is_a_passing_fault_and_nothing_is_half_stored(postgresql_server, postgresql_url):
+    def runs():
+        yield from (make_run(id=str(number)) for number in range(260))
+        postgresql_server.stop()
+
+    with open_history(locate(postgresql_url), create=True) as history:
+        try:
+            for attempt in (lambda: history.add_runs(runs()), history.sweeps, lambda: stored(postgresql_url)):
+                with pytest.raises(HistoryUnavailable) as caught:
+                    attempt()
+                assert PASSWORD not in "".join(traceback.format_exception(caught.value))
+        finally:
+            postgresql_server.start()
+        assert history.add_runs([make_run(id="0")]) == 1
+        assert history.run_ids() == {"0"}
+
+
+@pytest.mark.parametrize(
+    ("database", "password", "message"),
+    [("postgres", "wr@ng/guess", "password authentication failed"), ("absent", PASSWORD, "does not exist")],
+)
+def test_a_refused_login_is_not_worth_waiting_for_and_shows_no_password(postgresql_server, database, password, message):
+    with pytest.raises(HistoryError, match=message) as caught:
+        store(postgresql_server.url(database, password=password))
+    assert not isinstance(caught.value, HistoryUnavailable)
+    assert password[-5:] not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_dashboards_role_reads_the_public_names_and_cannot_write(postgresql_server, postgresql_url):
+    store(postgresql_url, run := make_run())
+    execute(
+        postgresql_url, "CREATE ROLE viewer LOGIN PASSWORD 'pw'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO viewer"
+    )
+    url = postgresql_server.url(postgresql_url.rpartition("/")[2], "viewer", "pw")
+    assert stored(url) == [run]
+    with pytest.raises(HistoryError, match="permission denied"):
+        store(url, make_run(id="new"))
+
+
+def test_a_missing_driver_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    monkeypatch.delitem(sys.modules, "axsweep.store.postgresql", raising=False)
+    with pytest.raises(HistoryError, match=r"pip install 'axsweep\[postgresql\]'"):
+        stored("postgresql://127.0.0.1/lab")
