@@ -24,8 +24,9 @@ _PR_SET_PDEATHSIG = 1
 def main() -> None:
     """Arguments: the parent's process id, then a group and a period in ns to collect, or nothing to list devices."""
     parent, *request = sys.argv[1:]
-    # The kernel does this even while a call into the driver hangs.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if sys.platform == "linux":  # elsewhere the loader isn't found, and `doctor` should say only that
+        # The kernel does this even while a call into the driver hangs.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() != int(parent):
         return
     with open(os.dup(1), "w", encoding="utf-8") as answers:

@@ -82,7 +82,7 @@ def _arguments(point: Point) -> dict[str, Any]:
 
 
 def _open_sdk(point: Point) -> _Sdk:
-    _check_settings(point)
+    _check_board(point)
     runtime, bench = _import_sdk()
     version = _version(runtime)
     sdk = _Sdk(runtime, bench, version, _schema_version(version, point.backend.schema_version))
@@ -117,16 +117,8 @@ def _import_sdk() -> tuple[Any, Any]:
     return runtime, bench
 
 
-def _check_settings(point: Point) -> None:
-    model, backend = point.model, point.backend
-    if not model.recipe and not (model.path or "").lower().endswith(".axe"):
-        raise UserError(
-            f"backend=voyager needs a whole pipeline, which {model.path} is not; "
-            "give an .axe file, or model.recipe=RECIPE.py with the .axm as model.path"
-        )
-    for name in ("threads", "device", "precision", "options"):
-        if getattr(backend, name) != getattr(Backend(), name):
-            raise UserError(f"backend.{name} has no effect on Voyager, which takes policy, devices, workers and board")
+def _check_board(point: Point) -> None:
+    backend = point.backend
     if backend.board and not re.fullmatch(r"\d*(,\d*)?", backend.board):
         raise UserError(f"backend.board must be [CLOCK],[MVM], such as \"'800,90'\", not {backend.board}")
     if backend.board and point.env.get(_BOARD_VARIABLE, backend.board) != backend.board:

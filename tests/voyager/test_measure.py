@@ -114,8 +114,6 @@ def test_checking_runs_no_recipe_and_claims_no_card(new_sdk):
 @pytest.mark.parametrize(
     ("backend", "fields", "said"),
     [
-        ({}, {"model": {"path": "net.axm"}}, "model.recipe="),
-        ({"threads": 4}, {}, "backend.threads has no effect"),
         ({"board": "fast"}, {}, "backend.board must be"),
         ({"board": "800"}, {"env": {"AXELERA_CONFIGURE_BOARD": "400"}}, "disagree"),
         ({"keys": {"throughput": {"fsp": "throughput.rate"}}}, {}, "did you mean throughput.fps"),
