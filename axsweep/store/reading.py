@@ -4,6 +4,8 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from operator import attrgetter
+from sys import intern
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, and_, exists, func, null, or_, select
@@ -91,8 +93,9 @@ def samples(connection: Connection, where: Sequence[Condition], metrics: Sequenc
         of_run = select(RUN_METRIC.c.value).where(RUN_METRIC.c.run_key == RUN.c.key, RUN_METRIC.c.metric_key == key)
         return of_run.scalar_subquery()
 
-    marked = select(MARK.c.run_key, MARK.c.kind).where(exists().where(RUN.c.key == MARK.c.run_key, *where))
-    marks = connection.execute(marked).all()
+    marks = connection.execute(
+        select(MARK.c.run_key, MARK.c.kind).where(exists().where(RUN.c.key == MARK.c.run_key, *where))
+    ).all()
     excluded, accepted = ({key for key, kind in marks if kind == wanted} for wanted in ("exclude", "accept"))
     sweep = select(SWEEP.c.id).where(SWEEP.c.key == RUN.c.sweep_key).scalar_subquery()
     query = select(
@@ -101,24 +104,25 @@ def samples(connection: Connection, where: Sequence[Condition], metrics: Sequenc
         *(value(name).label(None) for name in metrics),
     )
     found = defaultdict(list)
-    new = tuple.__new__  # a third of the time of Sample(...), on the path that every long look takes
-    for row in connection.execute(query.where(*where)).all():
-        found[row[0]].append(new(Sample, (*row[2:8], row[1] in excluded, row[1] in accepted, row[8:])))
+    # Callers keep a million of these, so equal texts share one object.
+    for row in connection.execute(query.where(*where)):
+        series_key, key, run, sweep_id, started_at, status, version, confirmation = row[:8]
+        marked = key in excluded, key in accepted
+        sample = (run, intern(sweep_id), started_at, intern(status), version, confirmation, *marked, row[8:])
+        found[series_key].append(Sample._make(sample))
     for listed in found.values():
-        listed.sort(key=lambda sample: (sample.started_at, sample.run))
+        listed.sort(key=attrgetter("started_at", "run"))
     return found
 
 
 def provenance(connection: Connection, where: Sequence[Condition], names: Sequence[str]) -> dict[str, dict[str, str]]:
+    runs = connection.execute(select(RUN.c.key, RUN.c.id).where(*where)).all()
+    found: dict[int, dict[str, str]] = {key: {} for key, _ in runs}
     starts = [func.substr(FACT.c.name, 1, len(name)) == name for name in map(storable, names) if name.endswith(".")]
-    wanted = or_(one_of(FACT.c.name, names), *starts)
-    found: dict[str, dict[str, str]] = {}
-    by_key: dict[int, dict[str, str]] = {}
-    for key, name in connection.execute(select(RUN.c.key, RUN.c.id).where(*where)):
-        found[name] = by_key[key] = {}
     query = select(RUN_FACT.c.run_key, FACT.c.name, FACT.c.value).join(FACT, FACT.c.key == RUN_FACT.c.fact_key)
-    for key, name, value in connection.execute(
-        query.where(wanted, RUN_FACT.c.run_key.in_(select(RUN.c.key).where(*where)))
-    ):
-        by_key[key][name] = value
-    return found
+    query = query.where(
+        or_(one_of(FACT.c.name, names), *starts), RUN_FACT.c.run_key.in_(select(RUN.c.key).where(*where))
+    )
+    for key, name, value in connection.execute(query):
+        found[key][intern(name)] = intern(value)
+    return {name: found[key] for key, name in runs}

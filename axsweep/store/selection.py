@@ -26,7 +26,7 @@ def conditions(connection: Connection, filters: Filters) -> list[Condition]:
     narrow = any(term.key in _NARROW_KEYS for term in filters.terms)
     of_series, of_runs = [], []
     for term in filters.terms:
-        if term.key in SERIES_KEYS:
+        if term.key in SERIES_KEYS or (term.key == "machine" and not _names_a_pools_node(connection, term)):
             of_series.append(_of_series(connection, term))
         elif term.key in RUN_KEYS:
             of_runs.append(_of_run(connection, term))
@@ -59,6 +59,11 @@ def sweep_keys(connection: Connection, term: Term) -> list[int]:
 
 def _texts(term: Term) -> list[str]:
     return list(dict.fromkeys((*term.values, *term.unsplit)))
+
+
+def _names_a_pools_node(connection: Connection, term: Term) -> bool:
+    """Any other name of a machine is in its series, from which an index leads to the runs."""
+    return bool(connection.scalar(select(exists().where(RUN.c.pool.is_not(None), one_of(RUN.c.machine, _texts(term))))))
 
 
 def _of_series(connection: Connection, term: Term) -> Condition:

@@ -96,6 +96,8 @@ def _create_runs() -> None:
     op.create_index("ax_run_time", "ax_run", ["started_at"])
     op.create_index("ax_run_series", "ax_run", ["series_key", "started_at", "sweep_key"])
     op.create_index("ax_run_sweep", "ax_run", ["sweep_key", "confirmation"])
+    pooled = sa.text("pool IS NOT NULL")
+    op.create_index("ax_run_node", "ax_run", ["machine"], sqlite_where=pooled, postgresql_where=pooled)
 
 
 def _create_details() -> None:
