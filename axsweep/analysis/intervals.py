@@ -17,8 +17,9 @@ class Interval(NamedTuple):
     high: float | None = None
 
 
-def _student_tail(t: float, degrees: int) -> float:
+def student_tail(t: float, degrees: int) -> float:
     """P(T > t), from the finite series that holds for whole degrees of freedom."""
+    degrees = min(degrees, 200)
     angle = math.atan(t / math.sqrt(degrees))
     odd = degrees % 2
     term, total = math.cos(angle) if odd else 1.0, 0.0
@@ -26,7 +27,7 @@ def _student_tail(t: float, degrees: int) -> float:
         total += term
         term *= math.cos(angle) ** 2 * (k - 1) / k
     within = (angle + math.sin(angle) * total) * 2 / math.pi if odd else math.sin(angle) * total
-    return (1 - within) / 2
+    return max(0.0, (1 - within) / 2)
 
 
 @cache
@@ -35,7 +36,7 @@ def student_quantile(tail: float, degrees: int) -> float:
     low, high = 0.0, math.pi / 2
     for _ in range(45):
         middle = (low + high) / 2
-        low, high = (middle, high) if _student_tail(math.tan(middle), min(degrees, 200)) > tail else (low, middle)
+        low, high = (middle, high) if student_tail(math.tan(middle), degrees) > tail else (low, middle)
     return math.tan(high)
 
 
@@ -62,10 +63,37 @@ def median_interval(values: Sequence[float]) -> Interval:
         return Interval(median, ordered[rank - 1], ordered[-rank])
     reach = student_quantile(TAIL, count - 1) * median_error(count)
     if ordered[0] > 0:
-        factor = _exp(reach * statistics.stdev(map(math.log, ordered)))
+        factor = _exp(reach * math.sqrt(_variance([math.log(value) for value in ordered])))
         return Interval(median, median / factor, median * factor)
-    half = reach * statistics.stdev(ordered)
+    half = reach * math.sqrt(_variance(ordered))
     return Interval(median, median - half, median + half)
+
+
+def change_interval(before: Sequence[float], after: Sequence[float]) -> Interval | None:
+    """The change of the median in percent, with Welch's 95% interval on logarithms. None if it starts from 0.
+
+    A side with one value is taken to be as noisy as the other. Two such sides, or a value of 0, give no interval.
+    """
+    old, new = statistics.median(before), statistics.median(after)
+    if old <= 0:
+        return None
+    sides = (before, after)
+    variances = [_variance([math.log(value) for value in side]) for side in sides if len(side) > 1 and min(side) > 0]
+    if not variances or min(*before, *after) <= 0:
+        return Interval(100 * (new / old - 1))
+    errors = [variances[index] * median_error(len(side)) ** 2 for index, side in zip((0, -1), sides, strict=True)]
+    degrees = max(len(before), len(after)) - 1
+    if len(variances) == 2 and all(errors):
+        parts = (error**2 / (len(side) - 1) for error, side in zip(errors, sides, strict=True))
+        degrees = round(sum(errors) ** 2 / sum(parts))
+    factor = _exp(student_quantile(TAIL, degrees) * math.sqrt(sum(errors)))
+    return Interval(*(100 * (new / old * scale - 1) for scale in (1, 1 / factor, factor)))
+
+
+def _variance(values: Sequence[float]) -> float:
+    # statistics.variance is exact, and thirty times as slow.
+    mean = statistics.fmean(values)
+    return sum((value - mean) ** 2 for value in values) / (len(values) - 1)
 
 
 def _exp(power: float) -> float:

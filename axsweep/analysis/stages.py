@@ -1,12 +1,15 @@
 """A run's stages per frame, and which of them moved between two sets of runs."""
 
 import statistics
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from axsweep.records.run import RunRecord
-from axsweep.records.schema import stages_of
+from axsweep.records.schema import schema_of, stages_of
 
 SOURCE_PULL = "source_pull"
+LEAST_MOVE = 0.05  # of the stage's own time
+LEAST_SHARE = 0.01  # of the time of all stages
 
 
 class StageTime(NamedTuple):
@@ -26,3 +29,42 @@ def stage_times(run: RunRecord) -> list[StageTime]:
         cpu_ms = None if stage.cpu_mean_ms is None else stage.cpu_mean_ms * calls
         times.append(StageTime(stage.name, stage.kind, (stage.mean_ms or 0.0) * calls, cpu_ms))
     return sorted(times, key=lambda time: -time.wall_ms)
+
+
+class StageMove(NamedTuple):
+    """Wall time per frame; None where the stage wasn't there."""
+
+    name: str
+    before_ms: float | None
+    after_ms: float | None
+
+    @property
+    def change_ms(self) -> float:
+        return (self.after_ms or 0.0) - (self.before_ms or 0.0)
+
+
+def stage_moves(before: Sequence[RunRecord], after: Sequence[RunRecord]) -> list[StageMove]:
+    """The stages that moved by more than their spread, the largest move first. None do across a units change."""
+    table = _stage_table(after[-1])
+    old, new = (
+        [times for run in runs if _stage_table(run) == table and (times := _wall_ms(run))] for runs in (before, after)
+    )
+    if not (old and new):
+        return []
+    floor_ms = LEAST_SHARE * statistics.median(sum(times.values()) for times in old)
+    moves = []
+    for name in dict.fromkeys(name for times in (*old, *new) for name in times):
+        sides = [[times[name] for times in side if name in times] for side in (old, new)]
+        move = StageMove(name, *(statistics.median(side) if side else None for side in sides))
+        spread_ms = statistics.median([abs(value - (move.before_ms or 0.0)) for value in sides[0]] or [0.0])
+        if abs(move.change_ms) > max(floor_ms, 4 * spread_ms, LEAST_MOVE * (move.before_ms or 0.0)):
+            moves.append(move)
+    return sorted(moves, key=lambda move: -abs(move.change_ms))
+
+
+def _wall_ms(run: RunRecord) -> dict[str, float]:
+    return {time.name: time.wall_ms for time in stage_times(run)}
+
+
+def _stage_table(run: RunRecord) -> str | None:
+    return schema_of(run.producer, run.schema_version).stage_table if run.result else None

@@ -1,0 +1,70 @@
+"""One metric of one series over time, with its changes, failures and units changes."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+from typing import Literal, NamedTuple
+
+from axsweep.analysis import find_changes
+from axsweep.analysis.nights import by_sweep, nights_of
+from axsweep.analysis.units import reason_between
+from axsweep.records.series import Sample
+
+State = Literal["ok", "excluded", "broken"]
+
+
+class Moment(NamedTuple):
+    """One sweep. Only an `ok` one has a value."""
+
+    sweep: str
+    started_at: str
+    run: str  # the first of its runs
+    state: State
+    metric: str  # on the far side of a units change, not the metric that was asked for
+    value: float | None = None  # the median of its runs
+    low: float | None = None  # the least and the greatest of them
+    high: float | None = None
+    runs: int = 0
+    broken_runs: int = 0
+    accepted: bool = False
+    level: float | None = None  # the median between the changes on either side
+    change_pct: float | None = None  # set on the first sweep at a new level
+    units_change: str | None = None  # the reason, on the first sweep after a break
+
+
+def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment]:
+    """`metrics` names the samples' values: the metric, then its other meanings. Changes are sought within each."""
+    sweeps = by_sweep(samples)
+    found: dict[str, Moment] = {}
+    for column, metric in enumerate(metrics):
+        nights = nights_of(sweeps.values(), column)
+        values = [night.value for night in nights]
+        previous = None
+        for start, end in pairwise([0, *find_changes(values), len(values)] if values else []):
+            level = median(values[start:end])
+            change_pct = 100 * (level / previous - 1) if previous else None
+            for value, _, runs in nights[start:end]:
+                first, each = runs[0], [run.values[column] or 0.0 for run in runs]
+                spread = (value, min(each), max(each), len(runs), _broken(sweeps[first.sweep]))
+                accepted = any(run.accepted for run in runs)
+                found[first.sweep] = Moment(
+                    first.sweep, first.started_at, first.run, "ok", metric, *spread, accepted, level, change_pct
+                )
+                change_pct = None
+            previous = level
+
+    moments, meaning = [], None
+    for sweep, runs in sweeps.items():
+        if moment := found.get(sweep):
+            if meaning not in (None, moment.metric):
+                moment = moment._replace(units_change=reason_between(str(meaning), moment.metric))
+            moments.append(moment)
+            meaning = moment.metric
+        elif (broken := _broken(runs)) or all(run.excluded for run in runs):
+            state: State = "broken" if broken else "excluded"
+            moments.append(Moment(sweep, runs[0].started_at, runs[0].run, state, metrics[0], broken_runs=broken))
+    return moments
+
+
+def _broken(runs: Sequence[Sample]) -> int:
+    return sum(run.status != "ok" and not run.excluded for run in runs)

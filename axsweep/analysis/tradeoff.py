@@ -1,0 +1,51 @@
+"""Which points are worth choosing, given throughput and latency under load."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from axsweep.analysis.intervals import Interval
+from axsweep.records.series import Series
+
+NEAR_PEAK = 0.95
+
+
+class Candidate(NamedTuple):
+    """A point as one sweep measured it."""
+
+    series: Series
+    run: str
+    started_at: str
+    window: int | None  # `cores`, or the window that the stream picked
+    fps: Interval
+    loaded_p99_ms: float | None
+
+
+class Choice(NamedTuple):
+    """Among the points of one model and video on one machine. With none within the limit, both picks are None."""
+
+    candidates: list[Candidate]  # by window
+    front: list[Candidate]  # those that no other beats in both fps and latency, by latency
+    fastest: Candidate | None
+    smallest: Candidate | None  # the fastest one's settings, at the smallest window that keeps 95% of its fps
+
+
+def choose(candidates: Sequence[Candidate], max_p99_ms: float | None = None) -> Choice:
+    """A point with no latency under load can't be shown to meet a limit, so it doesn't."""
+    by_window = sorted(candidates, key=lambda each: (each.window is None, each.window, -each.fps.value))
+    timed = [each for each in by_window if each.loaded_p99_ms is not None]
+    front: list[Candidate] = []
+    for each in sorted(timed, key=lambda each: (each.loaded_p99_ms, -each.fps.value)):
+        if not front or each.fps.value > front[-1].fps.value:
+            front.append(each)
+    allowed = by_window if max_p99_ms is None else [each for each in timed if (each.loaded_p99_ms or 0) <= max_p99_ms]
+    if not allowed:
+        return Choice(by_window, front, None, None)
+    fastest = max(allowed, key=lambda each: each.fps.value)
+    family = (each for each in allowed if _at_any_window(each.series) == _at_any_window(fastest.series))
+    smallest = next(each for each in family if each.fps.value >= NEAR_PEAK * fastest.fps.value)
+    return Choice(by_window, front, fastest, smallest)
+
+
+def _at_any_window(series: Series) -> Series:
+    return replace(series, cores=None, track="")

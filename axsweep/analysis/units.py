@@ -1,0 +1,39 @@
+"""Metric names as users give them, and the units changes that lie between two of them."""
+
+import re
+
+from axsweep.errors import UserError, suggestion
+from axsweep.records.metrics import CATALOGUE, Metric
+from axsweep.records.schema import UNITS_CHANGES, UnitsChange
+
+_UNMAPPED = re.compile(r"\w+\.v\d+\..+")
+
+
+def metric_named(name: str) -> Metric:
+    """From the catalogue, or a number that no schema maps, which has neither a unit nor a good direction."""
+    if name in CATALOGUE:
+        return CATALOGUE[name]
+    if _UNMAPPED.fullmatch(name):
+        return Metric(name, "", None, "A number of the result that no schema version maps")
+    raise UserError(f"unknown metric {name}; {suggestion(name, CATALOGUE)}")
+
+
+def meanings(name: str) -> list[str]:
+    """The metric, then the others that its key of a result has stood for."""
+    keys = {(change.producer, change.key) for change in UNITS_CHANGES if name in (change.old_metric, change.new_metric)}
+    related = [change for change in UNITS_CHANGES if (change.producer, change.key) in keys]
+    return list(dict.fromkeys([name, *(each for change in related for each in (change.old_metric, change.new_metric))]))
+
+
+def changes_between(producer: str, one: int | None, other: int | None) -> list[UnitsChange]:
+    """The units changes that separate two schema versions."""
+    if one is None or other is None:
+        return []
+    crossed = range(min(one, other) + 1, max(one, other) + 1)
+    return [change for change in UNITS_CHANGES if change.producer == producer and change.schema_version in crossed]
+
+
+def reason_between(one: str, other: str) -> str:
+    """Why two meanings of one key can't be compared."""
+    touching = (change for change in UNITS_CHANGES if change.new_metric in (one, other))
+    return " ".join(dict.fromkeys(change.reason for change in touching if change.old_metric in meanings(one)))

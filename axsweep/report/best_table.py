@@ -1,0 +1,51 @@
+"""The best points as a table."""
+
+from collections.abc import Iterator, Sequence
+
+from axsweep.analysis.labels import labels
+from axsweep.analysis.tradeoff import NEAR_PEAK, Candidate, Choice
+from axsweep.report.cells import SERIES_COLUMNS, interval_cells, interval_columns, series_cells, some
+from axsweep.report.table import Column, Table, shown
+
+
+def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Sequence[str]) -> Table:
+    names = labels(candidate.series for choice in choices for candidate in choice.candidates)
+    rows = [
+        {
+            "pick": pick,
+            "label": names[candidate.series.id],
+            **series_cells(candidate.series),
+            **interval_cells("fps", candidate.fps),
+            **{key: getattr(candidate, key) for key in ("window", "loaded_p99_ms", "run", "started_at")},
+            "of_fastest_pct": 100 * candidate.fps.value / choice.fastest.fps.value
+            if choice.fastest.fps.value
+            else None,
+        }
+        for choice in choices
+        if choice.fastest and choice.smallest
+        for pick, candidate in (("fastest", choice.fastest), ("smallest window", choice.smallest))
+    ]
+    columns = [
+        Column("pick"),
+        Column("label", "point"),
+        *SERIES_COLUMNS,
+        Column("window", for_people=any(row["cores"] is None for row in rows)),
+        *interval_columns("fps"),
+        Column("of_fastest_pct", "of fastest", lambda row: f"{row['of_fastest_pct'] or 0:.0f}%"),
+        Column("loaded_p99_ms", "loaded p99 ms"),
+        Column("run"),
+        Column("started_at", "measured", lambda row: row["started_at"][:10]),
+    ]
+    limit = "" if max_p99_ms is None else f" with p99 under load of at most {max_p99_ms:g} ms"
+    title = f"The fastest point{limit}, and its smallest window within {NEAR_PEAK:.0%} of that"
+    return Table(columns, rows, title, [*(_misses(choices, names) if limit else ()), *notes])
+
+
+def _misses(choices: Sequence[Choice], names: dict[str, str]) -> Iterator[str]:
+    def nearest(candidate: Candidate) -> str:
+        return f"{names[candidate.series.id]} at {shown(candidate.loaded_p99_ms)} ms"
+
+    if missed := [choice.front[0] for choice in choices if choice.front and not choice.fastest]:
+        yield f"No point of some model and video meets the limit. The nearest: {some(map(nearest, missed))}."
+    if untimed := [each for choice in choices for each in choice.candidates if each.loaded_p99_ms is None]:
+        yield f"Left out, for want of a latency under load: {some(names[each.series.id] for each in untimed)}."

@@ -1,0 +1,83 @@
+"""The gate's findings as a table, with the explanations beneath it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from axsweep.errors import Exit
+from axsweep.report.cells import SERIES_COLUMNS, percent, series_cells, some
+from axsweep.report.table import Column, Table, shown
+from axsweep.tracking.verdicts import Findings, Verdict
+
+MOST_ROWS = 40
+MOST_EXPLAINED = 10
+_QUIET = ("unchanged", "limit met")
+_OUTCOMES = {
+    Exit.FINE: "No regression",
+    Exit.REGRESSION: "Regression",
+    Exit.RUN_FAILED: "Broken",
+    Exit.NOTHING_TO_JUDGE: "Nothing to judge",
+}
+
+
+def headline(findings: Findings) -> str:
+    counts = Counter(verdict.kind for verdict in findings.verdicts)
+    where = some((f"{sweep.id} on {sweep.machine}" for sweep in findings.sweeps), 2)
+    tally = ", ".join(f"{count} {kind}" for kind, count in counts.items()) or "no sweep"
+    return f"{_OUTCOMES[findings.exit_code]}: {tally}. Track {findings.track}{f', sweep {where}' if where else ''}."
+
+
+def subject_of(verdict: Verdict) -> str:
+    return " ".join(map(str, filter(None, (verdict.label, verdict.metric, verdict.limit))))
+
+
+def gate_table(findings: Findings, *, for_people: bool, everything: bool = False) -> Table:
+    """For people, a long table keeps to what needs attention, unless `everything` is asked for."""
+    verdicts, notes = findings.verdicts, [] if for_people else [headline(findings)]
+    if for_people and not everything and len(verdicts) > MOST_ROWS:
+        verdicts = [verdict for verdict in verdicts if verdict.kind not in _QUIET][:MOST_ROWS]
+        notes.append(f"{len(findings.verdicts) - len(verdicts)} verdicts aren't listed; --all lists every one.")
+    if for_people:
+        notes += _explanations(findings.verdicts, None if everything else MOST_EXPLAINED)
+    columns = [
+        Column("verdict"),
+        Column("label", "series"),
+        *SERIES_COLUMNS,
+        Column("metric"),
+        Column("baseline", show=lambda row: row["limit"] or shown(row["baseline"])),
+        Column("value"),
+        Column("change_pct", "change", lambda row: percent(row["change_pct"])),
+        Column("since", show=lambda row: (row["since"] or "-")[:10], for_people=any(v.since for v in verdicts)),
+        *(Column(key, for_people=False) for key in ("limit", "noise_pct", "confirmations", "stage", "changed")),
+        *(Column(key, for_people=False) for key in ("host_slow", "sweep", "run", "explanation")),
+    ]
+    return Table(columns, list(map(_row, verdicts)), headline(findings), [*notes, *findings.notes])
+
+
+def _row(verdict: Verdict) -> dict[str, Any]:
+    cells = series_cells(verdict.series[0]) if verdict.series else {"machine": verdict.label}
+    if len(verdict.series) > 1:
+        cells |= {"series": None, "cores": None}
+    same = ("label", "metric", "baseline", "value", "change_pct", "since", "noise_pct", "confirmations", "host_slow")
+    return cells | {
+        **{key: getattr(verdict, key) for key in (*same, "sweep", "run")},
+        "verdict": verdict.kind,
+        "limit": verdict.limit and str(verdict.limit),
+        "stage": verdict.stages[0].name if verdict.stages else None,
+        "changed": [difference.name for difference in verdict.differences],
+        "explanation": " ".join(verdict.explanation) or None,
+    }
+
+
+def _explanations(verdicts: list[Verdict], most: int | None) -> Iterator[str]:
+    """Verdicts with the same words share a paragraph."""
+    paragraphs: dict[tuple[str, tuple[str, ...]], list[Verdict]] = {}
+    for verdict in verdicts:
+        if verdict.explanation:
+            paragraphs.setdefault((verdict.kind, verdict.explanation), []).append(verdict)
+    for (kind, lines), (first, *others) in list(paragraphs.items())[:most]:
+        heading = f"{kind.capitalize()}: {subject_of(first)}{f', and {len(others)} more' if others else ''}"
+        remedy = [f"If that is intended: axsweep accept {first.run} --reason TEXT"] if kind == "regressed" else []
+        yield "\n  ".join([heading, *lines, *remedy])
+    if most is not None and len(paragraphs) > most:
+        yield f"--all explains {len(paragraphs) - most} more."

@@ -1,0 +1,103 @@
+"""A metric over time: sweep by sweep for a few series, one line each for many."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from axsweep.analysis.labels import labels
+from axsweep.analysis.timeline import Moment
+from axsweep.analysis.units import metric_named
+from axsweep.report.cells import SERIES_COLUMNS, minute, percent, series_cells, some
+from axsweep.report.chart import sparkline
+from axsweep.report.table import Column, Table, shown
+from axsweep.tracking.timelines import Timeline
+
+LATEST_ROWS = 15
+
+
+def title_of(metric: str, label: str) -> str:
+    _, unit, better, _ = metric_named(metric)
+    about = "; ".join(filter(None, [unit, better and f"{better} is better"]))
+    return f"{metric}{f' ({about})' if about else ''}: {label}"
+
+
+def moments_table(timelines: Iterable[Timeline]) -> Table:
+    """Every sweep of every series, for programs."""
+    rows = [
+        cells | moment._asdict()
+        for series, moments in timelines
+        for cells in [series_cells(series)]
+        for moment in moments
+    ]
+    reasons = dict.fromkeys(f"Units change: {row['units_change']}" for row in rows if row["units_change"])
+    return Table([*SERIES_COLUMNS, *map(Column, Moment._fields)], rows, notes=list(reasons))
+
+
+def series_table(moments: Sequence[Moment], remarks: Mapping[str, Sequence[object]], *, everything: bool) -> Table:
+    """One series, for people: its latest sweeps, and the earlier ones at which something happened."""
+    first_plain = 0 if everything else len(moments) - LATEST_ROWS
+    rows = []
+    for index, moment in enumerate(moments):
+        if (note := _note(moment, remarks.get(moment.run, ()))) or index >= first_plain:
+            rows.append(moment._asdict() | {"note": note})
+    columns = [
+        Column("started_at", "started (UTC)", lambda row: minute(row["started_at"])),
+        Column("run"),
+        Column("metric", for_people=len({moment.metric for moment in moments}) > 1),
+        Column("value"),
+        Column("low", "range of runs", _spread, for_people=any(moment.runs > 1 for moment in moments)),
+        Column("note", for_people=any(row["note"] for row in rows)),
+    ]
+    notes = _units_notes(moments)
+    if len(rows) < len(moments):
+        notes.append(f"{len(moments) - len(rows)} uneventful sweeps aren't listed; --all lists them.")
+    return Table(columns, rows, notes=notes)
+
+
+def overview_table(metric: str, timelines: Sequence[Timeline], notes: Sequence[str]) -> Table:
+    """Many series, for people: those that changed last come first."""
+    names = labels(series for series, _ in timelines)
+    rows = []
+    for series, moments in timelines:
+        change = next((moment for moment in reversed(moments) if moment.change_pct is not None), None)
+        latest = moments[-1]
+        rows.append(
+            {
+                "series": names[series.id],
+                "sweeps": len(moments),
+                "latest": latest.value,
+                "state": latest.state if latest.value is None else "" if latest.metric == metric else latest.metric,
+                "trend": sparkline(moments),
+                "change": change and change.change_pct,
+                "on": change.started_at[:10] if change else "",
+            }
+        )
+    rows.sort(key=lambda row: str(row["on"]), reverse=True)
+    columns = [
+        *map(Column, ("series", "sweeps", "latest")),
+        Column("state", " ", for_people=any(row["state"] for row in rows)),
+        Column("trend"),
+        Column("change", "last change", lambda row: percent(row["change"])),
+        Column("on"),
+    ]
+    units = _units_notes(moment for _, moments in timelines for moment in moments)
+    return Table(columns, rows, title_of(metric, f"{len(rows)} series"), [*units, *notes])
+
+
+def _spread(row: dict[str, Any]) -> str:
+    return f"{shown(row['low'])} to {shown(row['high'])}" if row["runs"] > 1 else "-"
+
+
+def _note(moment: Moment, remarks: Sequence[object]) -> str:
+    events = {
+        "units change": moment.units_change,
+        f"new level, {percent(moment.change_pct)}": moment.change_pct is not None,
+        "accepted": moment.accepted,
+        moment.state: moment.state != "ok",
+        f"{moment.broken_runs} broken": moment.state == "ok" and moment.broken_runs,
+    }
+    happened = ", ".join(words for words, holds in events.items() if holds)
+    return f"{happened}: {some(map(str, remarks), 3)}" if remarks else happened
+
+
+def _units_notes(moments: Iterable[Moment]) -> list[str]:
+    return list(dict.fromkeys(f"Units change (|): {moment.units_change}" for moment in moments if moment.units_change))

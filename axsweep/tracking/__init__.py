@@ -1,0 +1,1 @@
+"""Questions to a history: this reads it, and hands plain values to `analysis`."""

@@ -1,0 +1,25 @@
+"""The best points of each model and video on each machine."""
+
+from axsweep.analysis.intervals import median_interval
+from axsweep.analysis.nights import by_sweep, nights_of
+from axsweep.analysis.tradeoff import Candidate, Choice, choose
+from axsweep.store import Filters, History
+
+
+def choices(history: History, filters: Filters, max_p99_ms: float | None = None) -> list[Choice]:
+    """Each series stands as its newest sweep measured it. The fastest choice is first."""
+    groups: dict[tuple[object, ...], dict[str, Candidate]] = {}
+    for series, samples in history.samples(filters, ("fps", "loaded_p99_ms", "in_flight")):
+        newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([runs], 0))
+        if (night := next(newest, None)) is None:
+            continue
+        p99, window = (next((each.value for each in nights_of([night.samples], column)), None) for column in (1, 2))
+        fps = median_interval([sample.values[0] or 0.0 for sample in night.samples])
+        cores = series.cores or (None if window is None else round(window))
+        candidate = Candidate(series, night.samples[0].run, night.started_at, cores, fps, p99)
+        group = groups.setdefault((series.machine, series.cpu_model, series.cpu_count, series.model, series.video), {})
+        # One point in two tracks is still one point.
+        if (rival := group.get(series.point_id)) is None or rival.started_at < candidate.started_at:
+            group[series.point_id] = candidate
+    found = [choose(list(group.values()), max_p99_ms) for group in groups.values()]
+    return sorted(found, key=lambda choice: -choice.fastest.fps.value if choice.fastest else 0.0)

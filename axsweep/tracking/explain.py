@@ -1,0 +1,165 @@
+"""Turn judgements into verdicts that say how much, since when, where in the pipeline, and what else changed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import median
+
+from axsweep.analysis.baseline import FEWEST_SWEEPS, Baseline
+from axsweep.analysis.causes import HostState, differences, facts_of, host_state
+from axsweep.analysis.gate import Judgement
+from axsweep.analysis.labels import fields_of, spelt
+from axsweep.analysis.nights import Night
+from axsweep.analysis.stages import StageMove, stage_moves
+from axsweep.analysis.units import changes_between, metric_named
+from axsweep.records.run import RunRecord
+from axsweep.records.series import Series
+from axsweep.report.table import shown
+from axsweep.tracking.subjects import Subject, is_serial
+from axsweep.tracking.verdicts import Verdict
+
+USUAL_NIGHTS = 8  # of the baseline, for its stages and its host
+SLOW_HOST_NIGHTS = 2  # a slow host excuses so many nights; after that, it is itself the regression
+SHOWN_STAGES = 3
+
+
+def plain_verdict(subject: Subject, judgement: Judgement, label: str) -> Verdict:
+    tonight, baseline = subject.tonight, subject.case.baseline
+    return Verdict(
+        judgement.kind,
+        label,
+        tonight.sweep,
+        subject.series,
+        tonight.samples[0].run,
+        subject.metric,
+        tonight.value,
+        baseline and baseline.value,
+        baseline and 100 * baseline.noise,
+        confirmations=len(tonight.draws) - 1,
+        explanation=("This level was accepted.",) if baseline and tonight.accepted else (),
+    )
+
+
+def runs_needed(subject: Subject, judgement: Judgement) -> Iterator[str]:
+    """The records that `explained` reads."""
+    if baseline := subject.case.baseline if judgement.nights else None:
+        nights = (*_usual(baseline), _night_before(subject, judgement), judgement.nights[0])
+        yield from (run for night in nights for run in _planned(night))
+        yield from (sample.run for night in judgement.nights[-SLOW_HOST_NIGHTS:] for sample in night.samples)
+
+
+def explained(verdict: Verdict, subject: Subject, judgement: Judgement, records: dict[str, RunRecord]) -> Verdict:
+    """For a judgement with nights. A fresh regression that the host's state accounts for becomes inconclusive."""
+    baseline, nights = subject.case.baseline, judgement.nights
+    assert baseline
+    usual = [records[run] for night in _usual(baseline) for run in _planned(night)]
+    lately = [[records[sample.run] for sample in night.samples] for night in nights[-SLOW_HOST_NIGHTS:]]
+    level = median(night.value for night in nights[-5:])
+    worse = subject.case.sign * (level - baseline.value) > 0
+
+    # Stage times grow with the window, so only runs at one window are compared: the smallest, as the most serial.
+    window = min((run.cores for run in lately[-1]), key=lambda cores: (cores is None, cores))
+    moves = stage_moves(*([run for run in side if run.cores == window] for side in (usual, lately[-1])))
+    stages = tuple(move for move in moves if (move.change_ms > 0) == worse)[:SHOWN_STAGES]
+    before = _night_before(subject, judgement)
+    changed = tuple(differences(*(facts_of(records[_planned(night)[0]]) for night in (before, nights[0]))))
+    hosts = [host_state(usual, runs) for runs in lately]
+    loss = 1 - min(level, baseline.value) / max(level, baseline.value)
+    excused = worse and len(nights) <= SLOW_HOST_NIGHTS and all((host.slowdown or 0) >= loss / 2 for host in hosts)
+
+    lines = [_how_much(verdict, baseline)]
+    if verdict.kind == "inconclusive":
+        again = " Measure it again with --confirm." if judgement.measure_again else ""
+        lines.append(f"Noise has moved measurements this far before, or could.{again}")
+    else:
+        lines.append(_since(nights, before, level, baseline))
+    if stages:
+        lines.append(f"Stages that moved, per frame: {'; '.join(map(_stage_words, stages))}.")
+    if changed:
+        lines.append(f"Also changed with that sweep: {'; '.join(map(str, changed))}.")
+    if worse:
+        lines.append(_host_words(hosts[-1], excused))
+    kind = "inconclusive" if excused else verdict.kind
+    host_slow = None if hosts[-1].slowdown is None else bool(hosts[-1].signs)
+    found = replace(verdict, kind=kind, since=nights[0].started_at, stages=stages, differences=changed)
+    return replace(found, host_slow=host_slow, explanation=tuple(lines))
+
+
+def why_no_baseline(subject: Subject, others: Sequence[Series], track: str) -> tuple[str, ...]:
+    """`others` are series of the baseline's track, with this model and video, that aren't being judged."""
+    series, previous = subject.series[0], subject.previous
+    lines = [f"A baseline needs {FEWEST_SWEEPS} earlier sweeps in track {track}; it has {subject.sweeps_before}."]
+    crossed = changes_between(series.producer, previous and previous.schema_version, _version(subject))
+    if reasons := [change.reason for change in crossed if subject.metric in (change.old_metric, change.new_metric)]:
+        return (*lines, f"This is a units change. {reasons[0]}")
+    ignored = {"track", "cores"} if is_serial(subject.metric) else {"track"}
+    own = fields_of(series)
+    gaps = []
+    for fields in map(fields_of, reversed(others)):
+        names = [name for name in {**own, **fields} if name not in ignored and own.get(name) != fields.get(name)]
+        if names and "cores" not in names:
+            gaps.append({name: fields.get(name) for name in names})
+    if gap := min(gaps, key=lambda gap: ("machine" in gap, len(gap)), default=None):
+        told = "; ".join(f"{name} was {_setting(old)} and is {_setting(own.get(name))}" for name, old in gap.items())
+        lines.append(f"It is a new series: {told}.")
+        if "machine" in gap:
+            lines.append("If this host gets a new name each time, as CI runners do, sweep with a fixed machine=NAME.")
+    return tuple(lines)
+
+
+def _version(subject: Subject) -> int | None:
+    return subject.tonight.samples[0].schema_version
+
+
+def _setting(value: object) -> str:
+    return "unset" if value is None else spelt(value)
+
+
+def _usual(baseline: Baseline) -> list[Night]:
+    return baseline.nights[-USUAL_NIGHTS:]
+
+
+def _planned(night: Night) -> list[str]:
+    return [sample.run for sample in night.samples if not sample.confirmation] or [night.samples[0].run]
+
+
+def _night_before(subject: Subject, judgement: Judgement) -> Night:
+    case = subject.case
+    earlier = case.recent[: len(case.recent) - len(judgement.nights)]
+    assert case.before
+    return earlier[-1] if earlier else case.before
+
+
+def _how_much(verdict: Verdict, baseline: Baseline) -> str:
+    unit = metric_named(str(verdict.metric)).unit
+    change = "" if verdict.change_pct is None else f" ({verdict.change_pct:+.1f}%)"
+    measured = f", in {verdict.confirmations + 1} measurements" if verdict.confirmations else ""
+    return (
+        f"{shown(verdict.baseline)} -> {shown(verdict.value)} {unit}{change}{measured}. The baseline dates from "
+        f"{baseline.nights[0].started_at[:10]}, and sweeps vary by {verdict.noise_pct:.1f}%."
+    )
+
+
+def _since(nights: Sequence[Night], before: Night, level: float, baseline: Baseline) -> str:
+    first = nights[0]
+    if len(nights) == 1:
+        return "It is new in this sweep."
+    step, whole = abs(first.value - before.value), abs(level - baseline.value)
+    gradually = ", and built up in more than one step" if step < whole / 2 else ""
+    return f"It began on {first.started_at[:10]} with sweep {first.sweep}{gradually}."
+
+
+def _stage_words(move: StageMove) -> str:
+    if move.before_ms is None:
+        return f"{move.name} is new, at {shown(move.after_ms)} ms"
+    if move.after_ms is None:
+        return f"{move.name} is gone, from {shown(move.before_ms)} ms"
+    return f"{move.name} {shown(move.before_ms)} -> {shown(move.after_ms)} ms"
+
+
+def _host_words(host: HostState, excused: bool) -> str:
+    if host.slowdown is None:
+        return "There are no readings to say whether the host was slow."
+    if not host.signs:
+        return "The host was as fast as usual."
+    outcome = " That may be the whole cause, so it is no alarm yet." if excused else ""
+    return f"The host was slow: {'; '.join(host.signs)}.{outcome}"

@@ -1,0 +1,45 @@
+"""Find what a user's words name in a history."""
+
+from collections.abc import Iterable, Sequence
+
+from axsweep.errors import UserError
+from axsweep.records.run import RunRecord, SweepRecord
+from axsweep.store import Filters, History, NotFound, parse_filters
+
+
+def sweep_or_run(history: History, word: str) -> SweepRecord | RunRecord:
+    """The start of a sweep's id also starts its runs' ids, so the sweep is tried first."""
+    try:
+        return history.sweep(word)
+    except NotFound as no_sweep:
+        try:
+            return history.run(word)
+        except NotFound as no_run:
+            raise (no_run if "." in word else no_sweep) from None
+
+
+def chosen_by(history: History, words: Sequence[str]) -> Filters:
+    """Filters, after any number of sweeps or of runs."""
+    filters = parse_filters(word for word in words if "=" in word)
+    named = [sweep_or_run(history, word) for word in words if "=" not in word]
+    runs = [each.id for each in named if isinstance(each, RunRecord)]
+    if runs and len(runs) < len(named):
+        raise UserError("name either sweeps or runs, not both")
+    if runs:
+        return filters.where(run=runs)
+    return filters.where(sweep=[sweep.id for sweep in named]) if named else filters
+
+
+def newest(history: History, filters: Filters, count: int) -> tuple[Filters, bool]:
+    """Narrowed to the last `count` sweeps of each track and machine, and whether that left any out."""
+    lines: dict[tuple[str, str], list[str]] = {}
+    for sweep in history.sweeps(filters):
+        lines.setdefault((sweep.track, sweep.machine), []).append(sweep.id)
+    if all(len(line) <= count for line in lines.values()):
+        return filters, False
+    return filters.where(sweep=[sweep for line in lines.values() for sweep in line[-count:]]), True
+
+
+def records_of(history: History, runs: Iterable[str]) -> dict[str, RunRecord]:
+    wanted = set(runs)
+    return {record.id: record for record in history.records(Filters().where(run=wanted))} if wanted else {}
