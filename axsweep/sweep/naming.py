@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ def shown_path(path: str) -> str:
 
 def _name_of(path: str | None) -> str:
     if path and path.startswith(("hf://", "demo://")):
-        return os.path.splitext(path.partition("://")[2])[0]
+        return os.path.splitext(re.sub(r"^\w+://([^/]+/[^/@]+)@[^/]+|^\w+://", r"\1", path))[0]  # less any revision
     if not path or "://" in path or path.startswith("/dev/"):
         return path or ""
     return os.path.splitext(shown_path(path))[0]

@@ -102,7 +102,8 @@ def _by_hydra(key: str, text: str, shelf: Shelf) -> Sequence[Any]:
     try:
         override = OverridesParser.create().parse_overrides([f"key={text}"])[0]
     except (HydraException, RecursionError) as error:
-        raise UserError(f"{key}={text}: {str(error).splitlines()[0]}") from None
+        cause = next((line for line in str(error).splitlines() if not line.startswith("Error parsing")), "")
+        raise UserError(f"{key}={text}: not Hydra's grammar: {cause}") from None
     value = override.value()
     if isinstance(value, Glob):
         if not (names := value.filter(shelf.options(key))):

@@ -32,11 +32,6 @@ class _Loader(yaml.SafeLoader):
                 seen.add(key.value)
         return node
 
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        super().flatten_mapping(node)
-        if len(node.value) > MAX_VALUES // 10:
-            raise yaml.MarkedYAMLError(problem="its merge keys expand too far", problem_mark=node.start_mark)
-
 
 for _tag in ("str", "int", "float", "bool", "timestamp", "value"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.text)
