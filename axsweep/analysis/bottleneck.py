@@ -94,7 +94,8 @@ def bottleneck(run: RunRecord) -> Bottleneck | None:
     if load is None:
         return None
     if load.starved and not (load.saturated and _pipeline_cpu_share(load) >= 0.5):
-        return Bottleneck("decode", "decode", _decode_evidence(load))
+        label = "the source's rate" if "video.paced_fps" in run.settings else "decode"
+        return Bottleneck("decode", label, _decode_evidence(load))
     if load.saturated:
         return Bottleneck("cpu", "saturated CPUs", _cpu_evidence(load))
     queued = load.slowdown >= QUEUED
@@ -136,9 +137,7 @@ def _cores_line(load: _Load) -> tuple[str, ...]:
 def _device_line(load: _Load) -> tuple[str, ...]:
     if not load.device_share:
         return ()
-    return (
-        f"The pipeline reaches {load.device_share:.0%} of the {load.metrics['device_fps']:.1f} fps of the device alone.",
-    )
+    return (f"The pipeline reaches {load.device_share:.0%} of the device's own {load.metrics['device_fps']:.1f} fps.",)
 
 
 def _queueing_line(load: _Load, what: str) -> str:

@@ -11,7 +11,7 @@ from axsweep.records.schema import finite
 FINGERPRINT = "output.fingerprint"
 # For `History.provenance`. The config is left out: what in it can move a number starts a new series.
 FACT_NAMES = ("git.", "model.", "recipe.", "video.", "output.", "version.", "engine.", "host.", "counters.", TAG_PREFIX)
-_HASH = re.compile(r"[0-9a-f]{40,}")
+_HASH = re.compile(r"[0-9a-f]{32,}")
 # Each reading, the least rise that counts, and its words.
 _LOADS = (
     ("other_cpu_cores", 0.2, "other processes took {:.2f} cores, against {:.2f}"),

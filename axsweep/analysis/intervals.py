@@ -69,20 +69,22 @@ def median_interval(values: Sequence[float]) -> Interval:
     return Interval(median, median - half, median + half)
 
 
-def change_interval(before: Sequence[float], after: Sequence[float]) -> Interval | None:
+def change_interval(before: Sequence[float], after: Sequence[float], usual: Sequence[float] = ()) -> Interval | None:
     """The change of the median in percent, with Welch's 95% interval on logarithms. None if it starts from 0.
 
-    A side with one value is taken to be as noisy as the other. Two such sides, or a value of 0, give no interval.
+    A side with one value is taken to be as noisy as the other. Two such sides are as noisy as the `usual` values;
+    without those, or with a value of 0, there is no interval.
     """
     old, new = statistics.median(before), statistics.median(after)
     if old <= 0:
         return None
     sides = (before, after)
-    variances = [_variance([math.log(value) for value in side]) for side in sides if len(side) > 1 and min(side) > 0]
-    if not variances or min(*before, *after) <= 0:
+    spreads = [side for side in sides if len(side) > 1] or [usual]
+    if len(spreads[0]) < 2 or min(*before, *after, *spreads[0]) <= 0:
         return Interval(100 * (new / old - 1))
+    variances = [_variance(list(map(math.log, side))) for side in spreads]
     errors = [variances[index] * median_error(len(side)) ** 2 for index, side in zip((0, -1), sides, strict=True)]
-    degrees = max(len(before), len(after)) - 1
+    degrees = max(map(len, spreads)) - 1
     if len(variances) == 2 and all(errors):
         parts = (error**2 / (len(side) - 1) for error, side in zip(errors, sides, strict=True))
         degrees = round(sum(errors) ** 2 / sum(parts))

@@ -8,6 +8,7 @@ from axsweep.records.run import RunRecord
 from axsweep.records.schema import schema_of, stages_of
 
 SOURCE_PULL = "source_pull"
+VOYAGER_INFERENCE = "AxRuntimeModel"  # that SDK gives its device step no kind of its own
 LEAST_MOVE = 0.05  # of the stage's own time
 LEAST_SHARE = 0.01  # of the time of all stages
 
@@ -23,11 +24,12 @@ def stage_times(run: RunRecord) -> list[StageTime]:
     """Per frame, the slowest first. A row's means are per call, and a step may be called more than once a frame."""
     stages = [stage for stage in stages_of(run) if stage.mean_ms is not None]
     frames = statistics.mode([stage.count for stage in stages if stage.count] or [1.0])
-    times = []
+    rows, times = (run.result or {}).get("per_operator", {}), []
     for stage in stages:
         calls = (stage.count or frames) / frames
         cpu_ms = None if stage.cpu_mean_ms is None else stage.cpu_mean_ms * calls
-        times.append(StageTime(stage.name, stage.kind, (stage.mean_ms or 0.0) * calls, cpu_ms))
+        kind = "device" if rows[stage.name].get("operator_class") == VOYAGER_INFERENCE else stage.kind
+        times.append(StageTime(stage.name, kind, (stage.mean_ms or 0.0) * calls, cpu_ms))
     return sorted(times, key=lambda time: -time.wall_ms)
 
 
@@ -43,14 +45,17 @@ class StageMove(NamedTuple):
         return (self.after_ms or 0.0) - (self.before_ms or 0.0)
 
 
-def stage_moves(before: Sequence[RunRecord], after: Sequence[RunRecord]) -> list[StageMove]:
-    """The stages that moved by more than their spread, the largest move first. None do across a units change."""
+def stage_moves(before: Sequence[RunRecord], after: Sequence[RunRecord]) -> list[StageMove] | None:
+    """The stages that moved by more than their spread, the largest move first.
+
+    None where that can't be told: a side has no stages, or a units change lies between them.
+    """
     table = _stage_table(after[-1])
     old, new = (
         [times for run in runs if _stage_table(run) == table and (times := _wall_ms(run))] for runs in (before, after)
     )
     if not (old and new):
-        return []
+        return None
     floor_ms = LEAST_SHARE * statistics.median(sum(times.values()) for times in old)
     moves = []
     for name in dict.fromkeys(name for times in (*old, *new) for name in times):

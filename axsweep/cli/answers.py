@@ -155,7 +155,7 @@ def compare(
         names = [name.strip() for text in metrics for name in text.split(",")]
         comparison = comparing.compare(opened, sides[0], sides[1], names or comparing.METRICS)
     everything = everything or format_name not in _FOR_PEOPLE
-    table = compare_table(comparison, f"A is {others[0]}, B is {others[1]}", everything=everything)
+    table = compare_table(comparison, f"A is {others[0]}, B is {others[1]}; intervals are 95%", everything=everything)
     print_table(replace(table, notes=[*table.notes, *([_only_last(last)] if any(cuts) else [])]), format_name)
     return Exit.FINE if comparison.pairs else Exit.NOTHING_TO_JUDGE
 
@@ -196,5 +196,5 @@ def best(words: tuple[str, ...], max_p99_ms: float | None, last: int, format_nam
         filters, cut = newest(opened, chosen_by(opened, others), last)
         found = choices(opened, filters, max_p99_ms)
     notes = [*([_only_last(last)] if cut else []), *([] if found else ["No ok run matches."])]
-    print_table(best_table(found, max_p99_ms, notes), format_name)
+    print_table(best_table(found, max_p99_ms, notes, for_people=format_name in _FOR_PEOPLE), format_name)
     return Exit.FINE if any(choice.fastest for choice in found) else Exit.NOTHING_TO_JUDGE

@@ -8,7 +8,7 @@ from axsweep.report.cells import SERIES_COLUMNS, interval_cells, interval_column
 from axsweep.report.table import Column, Table, shown
 
 
-def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Sequence[str]) -> Table:
+def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Sequence[str], *, for_people: bool) -> Table:
     names = labels(candidate.series for choice in choices for candidate in choice.candidates)
     rows = [
         {
@@ -23,7 +23,7 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
         }
         for choice in choices
         if choice.fastest and choice.smallest
-        for pick, candidate in (("fastest", choice.fastest), ("smallest window", choice.smallest))
+        for pick, candidate in _picks(choice.fastest, choice.smallest, for_people)
     ]
     columns = [
         Column("pick"),
@@ -41,11 +41,17 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
     return Table(columns, rows, title, [*(_misses(choices, names) if limit else ()), *notes])
 
 
+def _picks(fastest: Candidate, smallest: Candidate, for_people: bool) -> list[tuple[str, Candidate]]:
+    if for_people and fastest is smallest:
+        return [("both", fastest)]
+    return [("fastest", fastest), ("smallest window", smallest)]
+
+
 def _misses(choices: Sequence[Choice], names: dict[str, str]) -> Iterator[str]:
     def nearest(candidate: Candidate) -> str:
         return f"{names[candidate.series.id]} at {shown(candidate.loaded_p99_ms)} ms"
 
     if missed := [choice.front[0] for choice in choices if choice.front and not choice.fastest]:
-        yield f"No point of some model and video meets the limit. The nearest: {some(map(nearest, missed))}."
+        yield f"No window meets the limit for these; the nearest are {some(map(nearest, missed))}."
     if untimed := [each for choice in choices for each in choice.candidates if each.loaded_p99_ms is None]:
         yield f"Left out, for want of a latency under load: {some(names[each.series.id] for each in untimed)}."

@@ -95,5 +95,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
             yield f"Left out of {side}, as broken or excluded: {left_out} of its runs."
     if any(line.verdict == "no interval" for line in lines):
         yield "One run a side gives no interval: sweep with repeats=3, or compare filters that span several sweeps."
+    if any(line.counts == (1, 1) and line.change_pct and line.change_pct.low is not None for line in lines):
+        yield "With one run a side, an interval rests on how much A's series varied in its latest sweeps."
     if comparison.one_sweep:
-        yield "Intervals are 95%. Those from one sweep's repeats leave out the noise between sweeps, which `check` uses."
+        yield "An interval from one sweep's repeats leaves out the noise between sweeps, which `check` uses."

@@ -12,6 +12,7 @@ from axsweep.report.table import Column, Table, shown
 from axsweep.tracking.timelines import Timeline
 
 LATEST_ROWS = 15
+MOST_SERIES = 40
 
 
 def title_of(metric: str, label: str) -> str:
@@ -71,7 +72,7 @@ def overview_table(metric: str, timelines: Sequence[Timeline], notes: Sequence[s
                 "on": change.started_at[:10] if change else "",
             }
         )
-    rows.sort(key=lambda row: str(row["on"]), reverse=True)
+    rows.sort(key=lambda row: (row["state"] == "broken", str(row["on"])), reverse=True)
     columns = [
         *map(Column, ("series", "sweeps", "latest")),
         Column("state", " ", for_people=any(row["state"] for row in rows)),
@@ -80,7 +81,10 @@ def overview_table(metric: str, timelines: Sequence[Timeline], notes: Sequence[s
         Column("on"),
     ]
     units = _units_notes(moment for _, moments in timelines for moment in moments)
-    return Table(columns, rows, title_of(metric, f"{len(rows)} series"), [*units, *notes])
+    if left_out := rows[MOST_SERIES:]:
+        changed = sum(bool(row["on"]) for row in left_out)
+        units.append(f"{len(left_out)} more series, {changed} of them with a change, aren't listed; --all charts all.")
+    return Table(columns, rows[:MOST_SERIES], title_of(metric, f"{len(rows)} series"), [*units, *notes])
 
 
 def _spread(row: dict[str, Any]) -> str:

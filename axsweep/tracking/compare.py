@@ -14,10 +14,11 @@ from axsweep.analysis.units import meanings, metric_named, reason_between
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Sample, Series
 from axsweep.store import Filters, History
-from axsweep.tracking.lookup import records_of
+from axsweep.tracking.lookup import newest, records_of
 
 METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms")
 DETAILED_RUNS = 3  # of each side of a pair, for its stages, counters and provenance
+USUAL_SWEEPS = range(5, 9)  # how many of A's latest sweeps give the noise of two single runs
 Side = list[tuple[Series, list[Sample]]]
 
 
@@ -73,10 +74,12 @@ def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = M
     matched = list(_matched(left, right))
     wanted = (sample.run for pair in matched for _, samples in pair for sample in samples[-DETAILED_RUNS:])
     records = records_of(history, wanted)
+    usual = _usual(history, [old for old, new in matched if len(old[1]) == len(new[1]) == 1], columns)
     pairs = []
     for (old, old_runs), (new, new_runs) in matched:
         before, after = ([records[run.run] for run in runs[-DETAILED_RUNS:]] for runs in (old_runs, new_runs))
-        lines = [line for metric in metrics for line in _metric_lines(metric, columns, old_runs, new_runs)]
+        past = usual.get(old.id, [])
+        lines = [line for metric in metrics for line in _metric_lines(metric, columns, old_runs, new_runs, past)]
         lines += [*_stage_lines(before, after), *_counter_lines(before, after)]
         facts = (_facts(series, run) for series, run in ((old, before[-1]), (new, after[-1])))
         pairs.append(Pair(old, new, lines, differences(*facts), _slow_host(old, new, before, after)))
@@ -101,6 +104,18 @@ def _matched(left: Side, right: Side) -> Iterator[tuple[tuple[Series, list[Sampl
             yield from ((old, new) for old in olds for new in news)
 
 
+def _usual(history: History, side: Side, columns: list[str]) -> dict[str, list[list[Sample]]]:
+    """By series id, the runs of each of its latest sweeps up to this side's."""
+    if not side:
+        return {}
+    until = max(runs[0].started_at for _, runs in side)
+    filters, _ = newest(
+        history, Filters().where(series=[series.id for series, _ in side], until=until), USUAL_SWEEPS[-1]
+    )
+    found = history.samples(filters, columns)
+    return {series.id: list(by_sweep(runs).values())[-USUAL_SWEEPS[-1] :] for series, runs in found}
+
+
 def _values(runs: list[Sample], column: int) -> list[float]:
     nights = nights_of(by_sweep(runs).values(), column)
     if len(nights) == 1:
@@ -108,7 +123,9 @@ def _values(runs: list[Sample], column: int) -> list[float]:
     return [night.value for night in nights]
 
 
-def _metric_lines(metric: str, columns: list[str], old: list[Sample], new: list[Sample]) -> Iterator[Line]:
+def _metric_lines(
+    metric: str, columns: list[str], old: list[Sample], new: list[Sample], past: list[list[Sample]]
+) -> Iterator[Line]:
     """A line for the meaning that both sides have, or else one that marks the units change between theirs."""
     olds, news = (
         {name: values for name in meanings(metric) if (values := _values(runs, columns.index(name)))}
@@ -123,8 +140,11 @@ def _metric_lines(metric: str, columns: list[str], old: list[Sample], new: list[
     line = Line("metric", name, metric_named(name).unit, _interval(a), _interval(b), counts=(len(a), len(b)))
     if first and second and not common:
         yield line._replace(units_change=f"A has {first} and B has {second}. {reason_between(first, second)}")
+    elif common:
+        usual = [night.value for night in nights_of(past, columns.index(common))]
+        yield line._replace(change_pct=change_interval(a, b, usual if len(usual) in USUAL_SWEEPS else ()))
     else:
-        yield line._replace(change_pct=change_interval(a, b) if common else None)
+        yield line
 
 
 def _interval(values: Sequence[float]) -> Interval | None:
@@ -137,7 +157,8 @@ def _figure(kind: Literal["stage", "counter"], name: str, unit: str, a: float | 
 
 
 def _stage_lines(before: list[RunRecord], after: list[RunRecord]) -> Iterator[Line]:
-    return (_figure("stage", move.name, "ms", move.before_ms, move.after_ms) for move in stage_moves(before, after))
+    moves = stage_moves(before, after) or ()
+    return (_figure("stage", move.name, "ms", move.before_ms, move.after_ms) for move in moves)
 
 
 def _counter_lines(before: list[RunRecord], after: list[RunRecord]) -> Iterator[Line]:

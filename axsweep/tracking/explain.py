@@ -59,7 +59,7 @@ def explained(verdict: Verdict, subject: Subject, judgement: Judgement, records:
     # Stage times grow with the window, so only runs at one window are compared: the smallest, as the most serial.
     window = min((run.cores for run in lately[-1]), key=lambda cores: (cores is None, cores))
     moves = stage_moves(*([run for run in side if run.cores == window] for side in (usual, lately[-1])))
-    stages = tuple(move for move in moves if (move.change_ms > 0) == worse)[:SHOWN_STAGES]
+    stages = tuple(move for move in moves or () if (move.change_ms > 0) == worse)[:SHOWN_STAGES]
     before = _night_before(subject, judgement)
     changed = tuple(differences(*(facts_of(records[_planned(night)[0]]) for night in (before, nights[0]))))
     hosts = [host_state(usual, runs) for runs in lately]
@@ -74,6 +74,10 @@ def explained(verdict: Verdict, subject: Subject, judgement: Judgement, records:
         lines.append(_since(nights, before, level, baseline))
     if stages:
         lines.append(f"Stages that moved, per frame: {'; '.join(map(_stage_words, stages))}.")
+    elif moves is not None:
+        lines.append("No single stage moved clearly.")
+    elif changes_between(subject.series[0].producer, usual[-1].schema_version, _version(subject)):
+        lines.append("Its stages can't be compared with the baseline's, which lie before a units change.")
     if changed:
         lines.append(f"Also changed with that sweep: {'; '.join(map(str, changed))}.")
     if worse:
