@@ -133,3 +133,8 @@ def test_counters_belong_to_one_pass_named_all(sweep, rows, tmp_path_factory, mo
     sweep("counters=level_zero")
     busy = rows("select pass, data_set, value from counters where name = 'GpuBusy' order by data_set")
     assert busy == [("all", 0, 25), ("all", 1, 75)]
+
+
+def test_the_vendors_inference_row_is_stored_and_never_called_a_host_stage(sweep, rows):
+    assert "host stage net/AxRuntimeModel" not in sweep().stdout
+    assert rows("select mean_ms from stages where name = 'net/AxRuntimeModel'") == [(6.5,)]

@@ -15,6 +15,11 @@ class BenchmarkRefused(Exception):
     pass
 
 
+def _row(operator_class, mean_ms):
+    times = {"count": 200, "total_ms": 200 * mean_ms, "mean_ms": mean_ms}
+    return {"kind": "operator", "operator_class": operator_class, "scope": ("net",), "blocked": "", **times}
+
+
 def benchmark_pipeline(
     runnable,
     video,
@@ -38,8 +43,9 @@ def benchmark_pipeline(
     return BenchmarkResult(
         latency={"count": iterations, "min": 24.0, "mean": 25.0, "p50": 24.5, "p99": 28.5, "p99_9": float("nan")},
         per_operator={
-            "net/AxRuntimeModel": {"kind": "operator", "count": 200, "total_ms": 1300.0, "mean_ms": 6.5, "order": 1},
-            "source_pull": {"kind": "stage", "count": 203, "total_ms": 20.3, "mean_ms": 0.1, "blocked": True},
+            "net/postamble": _row("OnnxModel", 4.0),
+            "net/AxRuntimeModel": _row("AxRuntimeModel", 6.5),
+            "source_pull": _row("source_pull", 0.1) | {"kind": "stage", "scope": (), "blocked": "BLOCKED"},
         },
         host_device={"device_ms": 6.5, "host_ms": HOST_MS},
         throughput={os.environ.get("STAND_IN_FPS_KEY", "fps"): 160.0, "frames": 200, "in_flight": window},
