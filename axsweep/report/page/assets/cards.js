@@ -1,0 +1,102 @@
+// The charts of the scaling cards and the stage cards. `wanted` says whether the filters leave a series.
+
+const DASHES = ["solid", "dash", "dot"];
+const LONGEST_TICK = 44;
+
+function drawScaling(card, data, wanted) {
+  const lines = data.lines
+    .map(({ name, points }, index) => ({
+      name,
+      points: points.filter((point) => wanted(point.series)),
+      paint: colour(`line-${index % LINE_COLOURS}`),
+      dash: DASHES[Math.floor(index / LINE_COLOURS) % DASHES.length],
+    }))
+    .filter(({ points }) => points.length);
+  fillLegend(card, lines);
+  const all = lines.flatMap(({ points }) => points);
+  const across = (key, mode) =>
+    lines.flatMap(({ points, paint, dash }) => [
+      {
+        x: points.flatMap((point) => [point[key], point[key], null]),
+        y: points.flatMap((point) => [point.low, point.high, null]),
+        mode: "lines+markers",
+        opacity: 0.5,
+        line: { color: paint, width: 1.5 },
+        marker: { symbol: "line-ew-open", size: 8, color: paint },
+      },
+      {
+        x: points.map((point) => point[key]),
+        y: points.map((point) => point.fps),
+        mode,
+        text: points.map((point) => (point.window ? `\u00a0${point.window}` : "")),
+        textposition: "bottom right",
+        cliponaxis: false,
+        line: { color: paint, width: mode.includes("text") ? 1 : 2, dash },
+        marker: { color: paint, size: 8 },
+        tip: (index) => points[index].tip,
+      },
+    ]);
+  const throughput = () => axis("throughput (fps)", { rangemode: "tozero" });
+  const [byCores, byLatency] = card.querySelectorAll(".chart");
+
+  const windows = [...new Set(all.map((point) => point.window))].filter(Boolean);
+  plot(byCores, across("window", "lines+markers"), {
+    xaxis: axis("cores (frames in flight)", { type: "log", tickvals: windows, ticktext: windows.map(String) }),
+    yaxis: throughput(),
+  });
+
+  const best = all.filter((point) => point.best);
+  const rings = {
+    name: "best",
+    x: best.map((point) => point.p99_ms),
+    y: best.map((point) => point.fps),
+    mode: "markers",
+    cliponaxis: false,
+    marker: { symbol: "circle-open", size: 16, color: colour("ink"), line: { width: 1.25 } },
+  };
+  const timed = all.some((point) => point.p99_ms !== null);
+  plot(byLatency, [...across("p99_ms", "lines+markers+text"), rings], {
+    xaxis: axis("p99 latency under load (ms), labelled by cores", { rangemode: "tozero", showticklabels: timed }),
+    yaxis: { ...throughput(), showticklabels: timed },
+    annotations: timed ? [] : [centred("These runs have no latency under load.")],
+  });
+}
+
+function centred(text) {
+  return { text, xref: "paper", yref: "paper", x: 0.5, y: 0.5, showarrow: false, font: { size: 13 } };
+}
+
+function drawStages(card, data, wanted) {
+  const chart = card.querySelector(".chart");
+  if (!chart) return;
+  const rows = [...data.points.keys()].filter((row) => wanted(data.points[row].series));
+  const stages = data.stages
+    .filter((stage) => rows.some((row) => stage.wall_ms[row] !== null))
+    .map((stage) => ({ ...stage, paint: colour(stage.role === "host" ? `host-${stage.colour % HOST_COLOURS}` : stage.role) }));
+  const asides = { decoder: " (waiting for the decoder)", device: " (device)", host: "" };
+  fillLegend(card, stages.map(({ name, role, paint }) => ({ name: name + asides[role], paint })));
+  const bars = stages.map((stage) => ({
+    type: "bar",
+    orientation: "h",
+    y: [...rows.keys()],
+    x: rows.map((row) => stage.wall_ms[row]),
+    marker: { color: stage.paint, line: { color: colour("card"), width: 1 } },
+    tip: (index) => stage.tips[rows[index]],
+  }));
+  const tick = ({ name }) => literal(name.length > LONGEST_TICK ? `${name.slice(0, LONGEST_TICK - 1)}…` : name);
+  chart.style.height = `${56 + 28 * rows.length}px`;
+  plot(chart, bars, {
+    barmode: "stack",
+    bargap: 0.3,
+    xaxis: axis("wall time per frame (ms)", { rangemode: "tozero" }),
+    yaxis: axis("", {
+      tickvals: [...rows.keys()],
+      ticktext: rows.map((row) => tick(data.points[row])),
+      ticklabelstandoff: 8,
+      range: [rows.length - 0.5, -0.5],
+      fixedrange: true,
+      showgrid: false,
+    }),
+  });
+}
+

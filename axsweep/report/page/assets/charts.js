@@ -1,0 +1,65 @@
+// What all charts share: colours, axes, the tooltip, and the one call to the charting library.
+"use strict";
+
+const LINE_COLOURS = 8;
+const HOST_COLOURS = 6;
+
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+/** An element whose children are elements or plain text. Nothing in this script writes markup. */
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** Plotly reads tags in its labels, and TeX between dollar signs. */
+const literal = (text) => text.replace(/[&<>$]/g, (character) => `&#${character.charCodeAt(0)};`);
+
+function axis(title, more) {
+  return {
+    title: { text: title, standoff: 8, font: { size: 12 } },
+    type: "linear",
+    automargin: true,
+    zeroline: false,
+    gridcolor: colour("grid"),
+    linecolor: colour("rule"),
+    ...more,
+  };
+}
+
+/** A trace's `tip` gives the tooltip's lines for one of its points; the first line is the heading. */
+function plot(chart, traces, layout) {
+  const data = traces.map(({ tip, ...trace }) => ({ hoverinfo: tip ? "none" : "skip", ...trace }));
+  const whole = {
+    font: { family: getComputedStyle(chart).fontFamily, size: 11, color: colour("muted") },
+    margin: { l: 56, r: 14, t: 10, b: 42 },
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    showlegend: false,
+    hovermode: "closest",
+    ...layout,
+  };
+  Plotly.newPlot(chart, data, whole, { displayModeBar: false, responsive: true, showTips: false });
+  chart.on("plotly_hover", ({ points: [point], event }) => showTip(traces[point.curveNumber].tip(point.pointIndex), event));
+  chart.on("plotly_unhover", hideTip);
+}
+
+function showTip([heading, ...lines], { clientX, clientY }) {
+  const tip = document.getElementById("tip");
+  tip.replaceChildren(element("strong", {}, heading), ...lines.map((line) => element("div", {}, line)));
+  tip.hidden = false;
+  const place = (pointer, size, room) => Math.max(4, pointer + 16 + size < room ? pointer + 16 : pointer - 16 - size);
+  tip.style.left = `${place(clientX, tip.offsetWidth, document.documentElement.clientWidth)}px`;
+  tip.style.top = `${place(clientY, tip.offsetHeight, innerHeight)}px`;
+}
+
+function hideTip() {
+  document.getElementById("tip").hidden = true;
+}
+
+function fillLegend(card, entries) {
+  const entry = ({ name, paint }) => element("span", {}, element("i", { style: `background: ${paint}` }), name);
+  card.querySelector(".legend").replaceChildren(...entries.map(entry));
+}
+

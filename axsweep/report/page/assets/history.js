@@ -1,0 +1,200 @@
+// One series over time: a chart for each metric, and a table of what happened. Sweeps are named by their position.
+
+const MOST_CHANGES_IN_TIP = 8;
+const MOST_LABELS = 8;
+const DAY_MS = 86400000;
+
+async function unpack(holder) {
+  const bytes = Uint8Array.from(atob(holder.dataset.packed), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+const timeline = document.getElementById("timeline");
+const stories = unpack(timeline);
+
+/** `entry` is the series' line in the list. */
+async function drawTimeline(entry) {
+  const [data, told] = await Promise.all([unpack(entry), stories]);
+  if (entry.ariaCurrent !== "true") return;
+  const sweeps = data.times.map((time, at) => {
+    const [sweep, commit, changes] = told[data.stories[at]];
+    const run = Array.isArray(data.runs[at]) ? `${sweep}.${data.runs[at][0]}` : data.runs[at];
+    return { time, when: time.slice(0, 16).replace("T", " "), run, commit, changes };
+  });
+  timeline.querySelector("h3").textContent = entry.querySelector("strong").textContent;
+  timeline.querySelector("header p").textContent = entry.dataset.about;
+  const figures = timeline.querySelectorAll("figure");
+  // The first chart stays even with no values, to show the broken runs.
+  figures.forEach((figure, index) => (figure.hidden = index > 0 && !data.charts[index].lines.length));
+  figures.forEach((figure, index) => figure.hidden || drawMetric(figure, data.charts[index], sweeps, data.events));
+
+  const events = [...data.events, ...data.charts.flatMap((chart) => chart.events)];
+  const lines = data.charts.flatMap((chart) => chart.lines);
+  const keys = new Set(events.map((event) => event.kind));
+  if (lines.length) keys.add("value");
+  if (lines.length && sweeps.length > 1) keys.add("level");
+  if (lines.some((line) => line.spreads)) keys.add("spread");
+  for (const key of timeline.querySelectorAll("[data-key]")) key.hidden = !keys.has(key.dataset.key);
+  listEvents(events, sweeps);
+  timeline.dataset.drawn = entry.value;
+}
+
+function drawMetric(figure, { lines, events: own }, sweeps, shared) {
+  const { metric, unit } = figure.dataset;
+  const events = [...shared, ...own];
+  const time = (at) => sweeps[at].time;
+  const measured = new Map(
+    lines.flatMap((line) => line.at.map((at, i) => [at, { line, value: line.values[i], spread: line.spreads?.[i] }])),
+  );
+  const tip = (at) => tipOf(sweeps[at], measured.get(at), unit, events.filter((event) => event.at === at));
+  const of = (...kinds) => events.filter((event) => kinds.includes(event.kind));
+  const marks = (kind, symbol, size, y, more) => ({
+    name: kind,
+    x: of(kind).map(({ at }) => time(at)),
+    y: of(kind).map(y),
+    mode: "markers",
+    cliponaxis: false,
+    marker: { symbol, size, color: colour(kind), line: { width: symbol.match(/thin|open/) ? 2 : 0, color: colour(kind) } },
+    ...more,
+  });
+  // What has no value goes in a strip of its own beneath the chart, so that it can't be read as a low one.
+  const strip = (kind, symbol) => marks(kind, symbol, 8, () => 0, { yaxis: "y2", tip: (i) => tip(of(kind)[i].at) });
+  const hasStrip = of("broken", "excluded").length > 0;
+  const breaks = of("units change");
+  const changes = of("worse", "better");
+
+  figure.querySelector("code").textContent = [...new Set(lines.map((line) => line.metric))].join(" | ") || metric;
+  const traces = [
+    ...lines.flatMap((line) => lineTraces(line, colour(line.metric === metric ? "device" : "former"), sweeps, tip)),
+    marks("worse", "diamond", 10, (event) => event.level),
+    marks("better", "diamond", 10, (event) => event.level),
+    marks("accepted", "star", 13, ({ at }) => measured.get(at)?.value ?? null),
+    strip("broken", "x-thin"),
+    strip("excluded", "circle-open"),
+  ];
+  const label = (event, text, more) => ({ x: time(event.at), text, font: { color: colour(event.kind) }, ...more });
+  const [first, last] = [sweeps[0], sweeps.at(-1)].map((sweep) => Date.parse(`${sweep.time}Z`));
+  const margin = (last - first) / 40 || DAY_MS / 24;
+  const between = ({ at }) => moment((Date.parse(`${time(at - 1)}Z`) + Date.parse(`${time(at)}Z`)) / 2);
+  plot(figure.querySelector(".chart"), traces, {
+    hovermode: "x",
+    hoverdistance: 40,
+    margin: { l: 56, r: 14, t: 18, b: 50 },
+    xaxis: axis("started (UTC)", {
+      type: "date",
+      range: [moment(first - margin), moment(last + margin)],
+      anchor: hasStrip ? "y2" : "y",
+      tickangle: 0,
+      nticks: 7,
+      showgrid: false,
+      showline: true,
+      showspikes: true,
+      spikemode: "across",
+      spikethickness: -1,
+      spikedash: "solid",
+      spikecolor: colour("muted"),
+    }),
+    yaxis: axis(unit === "fps" ? "throughput (fps)" : `time (${unit})`, {
+      domain: [hasStrip ? 0.12 : 0, 1],
+      fixedrange: true,
+      showticklabels: lines.length > 0,
+      showgrid: lines.length > 0,
+      ...roomAround(measured),
+    }),
+    yaxis2: { domain: [0, 0.1], range: [-1, 1], visible: false, fixedrange: true },
+    shapes: [
+      ...breaks.map((event) => ({
+        type: "line", x0: between(event), x1: between(event), yref: "paper", y0: 0, y1: 1,
+        line: { color: colour("units"), width: 1.5, dash: "dot" },
+      })),
+      ...(hasStrip ? [{ type: "rect", xref: "paper", yref: "paper", x0: 0, x1: 1, y0: 0, y1: 0.1, layer: "below", fillcolor: colour("grid"), line: { width: 0 } }] : []),
+    ],
+    annotations: [
+      ...(lines.length ? [] : [centred("No run gave a value.")]),
+      ...breaks.slice(-1).map((event) => ({
+        x: between(event), yref: "paper", y: 1, yanchor: "bottom", text: "units change", showarrow: false,
+        font: { color: colour("units") },
+      })),
+      ...(changes.length > MOST_LABELS ? [] : changes).map((event) =>
+        label(event, `<b>${event.change}</b>`, { y: event.level, xanchor: "right", xshift: -6, showarrow: false, bgcolor: colour("card") }),
+      ),
+    ],
+  });
+}
+
+const moment = (milliseconds) => new Date(milliseconds).toISOString().slice(0, -1);
+
+/** An axis that fitted a quiet series tightly would make its noise look like events. */
+function roomAround(measured) {
+  const last = Number([...measured.values()].at(-1)?.value);
+  return last > 0 ? { autorangeoptions: { include: [last * 0.93, last * 1.07] } } : {};
+}
+
+function lineTraces(line, paint, sweeps, tip) {
+  // A sweep with no value leaves a gap.
+  const slots = line.at.flatMap((at, i) => (i && at > line.at[i - 1] + 1 ? [null, i] : [i]));
+  const time = (i) => sweeps[line.at[i]].time;
+  const few = sweeps.length <= 90;
+  const spreads = {
+    name: "spread",
+    x: (line.spreads || []).flatMap((_, i) => [time(i), time(i), null]),
+    y: (line.spreads || []).flatMap(([, low, high]) => [low, high, null]),
+    mode: "lines",
+    opacity: 0.25,
+    line: { color: paint, width: few ? 6 : 2 },
+  };
+  const levels = {
+    name: "level",
+    x: line.levels.flatMap(([first, last]) => [sweeps[first].time, sweeps[last].time, null]),
+    y: line.levels.flatMap(([, , level]) => [level, level, null]),
+    mode: "lines",
+    opacity: 0.7,
+    line: { color: colour("ink"), width: 1.25 },
+  };
+  const alone = (n) => (slots[n - 1] ?? null) === null && (slots[n + 1] ?? null) === null;
+  const values = {
+    name: line.metric,
+    x: slots.map((i) => (i === null ? null : time(i))),
+    y: slots.map((i) => (i === null ? null : line.values[i])),
+    mode: few || slots.some((_, n) => alone(n)) ? "lines+markers" : "lines",
+    line: { color: paint, width: few ? 1.5 : 1 },
+    marker: { color: paint, size: few ? 6 : 3 },
+    tip: (n) => tip(line.at[slots[n]]),
+  };
+  return [spreads, values, levels];
+}
+
+function tipOf({ when, run, commit, changes }, measured, unit, events) {
+  const [runs, low, high] = measured?.spread ?? [];
+  const figure = measured && (measured.line.metric === unit ? "" : `${measured.line.metric} `) + `${measured.value} ${unit}`;
+  const more = changes.length - MOST_CHANGES_IN_TIP;
+  return [
+    `${figure ?? "No value"} on ${when}`,
+    ...(runs > 1 ? [`${runs} runs, from ${low} to ${high} ${unit}`] : []),
+    ...events.map(({ kind, words }) => `${kind[0].toUpperCase()}${kind.slice(1)}: ${words}`),
+    commit ? `Commit ${commit}` : "No commit was recorded.",
+    ...changes.slice(0, MOST_CHANGES_IN_TIP).map((change) => `Changed: ${change}`),
+    ...(more > 0 ? [`And ${more} more.`] : []),
+    `Run ${run}`,
+  ];
+}
+
+/** One row for each kind of event in each sweep, the newest first. */
+function listEvents(events, sweeps) {
+  const groups = new Map();
+  for (const event of [...events].sort((one, other) => other.at - one.at)) {
+    const key = `${event.at} ${event.kind}`;
+    groups.set(key, [...(groups.get(key) ?? []), event]);
+  }
+  const cell = (lines) => element("td", {}, ...lines.map((line) => element("div", {}, line)));
+  const rows = [...groups.values()].map((group) => {
+    const [{ at, kind }] = group;
+    const badge = element("span", { className: "badge" }, kind);
+    badge.dataset.kind = kind;
+    const words = [...new Set(group.map((event) => event.words))];
+    return element("tr", {}, cell([sweeps[at].when]), cell([badge]), cell(words), cell(sweeps[at].changes));
+  });
+  timeline.querySelector(".events").hidden = !rows.length;
+  timeline.querySelector("tbody").replaceChildren(...rows);
+}
+

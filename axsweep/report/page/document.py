@@ -1,0 +1,126 @@
+"""Gather the four answers from a history, and lay them out as one document."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from axsweep import __version__
+from axsweep.analysis.labels import labels
+from axsweep.analysis.tradeoff import NEAR_PEAK
+from axsweep.analysis.units import meanings, metric_named
+from axsweep.errors import Exit
+from axsweep.records.metrics import CATALOGUE
+from axsweep.records.run import timestamp
+from axsweep.records.series import Series
+from axsweep.report.cells import minute, percent
+from axsweep.report.page.attention import findings_of
+from axsweep.report.page.embedding import sendable
+from axsweep.report.page.over_time import METRICS, Stories, over_time
+from axsweep.report.page.scaling import scaling_cards
+from axsweep.report.page.stages import stages_cards
+from axsweep.report.table import shown
+from axsweep.store import Filters, History
+from axsweep.tracking.best import choices
+from axsweep.tracking.lookup import newest
+from axsweep.tracking.verdicts import Findings, Verdict
+
+FACETS = ("model", "video", "backend", "machine")
+RECENT_SWEEPS = 30  # as `best` has it: a point that none of these measured is retired
+_SCRIPTS = ("charts.js", "cards.js", "history.js", "page.js")
+
+
+def render_page(history: History, filters: Filters) -> Iterator[str] | None:
+    """The document in parts, or None if no run matches. The history is read before this returns."""
+    stories = Stories()
+    entries = sorted(over_time(history, filters, stories), key=lambda entry: _order(entry.series))
+    if not entries:
+        return None
+    series = [entry.series for entry in entries]
+    sweeps = history.sweeps(filters)
+    findings = findings_of(history, filters, sweeps)
+    recent, _ = newest(history, filters, RECENT_SWEEPS)
+    chosen = sorted(choices(history, recent), key=lambda choice: _order(choice.candidates[0].series))
+    own = files(__package__) / "assets"
+    scripts = [
+        (files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
+        "".join((own / name).read_text("utf-8") for name in _SCRIPTS),
+    ]
+    return (
+        _environment()
+        .get_template("page.html")
+        .generate(
+            filters=str(filters),
+            sweeps=sweeps,
+            facets=_facets(series),
+            findings=findings,
+            scaling=scaling_cards(chosen),
+            stages=list(stages_cards(history, filters, chosen)),
+            entries=entries,
+            names=labels(series),
+            standing=_standing(findings),
+            stories=stories.packed(),
+            metrics=[[metric_named(name) for name in meanings(metric)] for metric in METRICS],
+            style=Markup((own / "page.css").read_text("utf-8")),
+            scripts=list(map(Markup, scripts)),
+            policy=_policy(scripts),
+        )
+    )
+
+
+def _order(series: Series) -> tuple[Any, ...]:
+    return series.model, series.video, series.machine, series.track, series.backend or "", series.cores or 0
+
+
+def _facets(series: list[Series]) -> dict[str, dict[str, list[str]]]:
+    """For each filter of the page, the ids of the series with each value."""
+    facets: dict[str, dict[str, list[str]]] = {facet: {} for facet in FACETS}
+    for each in series:
+        for facet, values in facets.items():
+            values.setdefault(getattr(each, facet) or "(none)", []).append(each.id)
+    return facets
+
+
+def _standing(findings: list[Findings]) -> dict[str, Verdict]:
+    """The most urgent verdict on each series."""
+    verdicts = [verdict for each in findings for verdict in each.verdicts]
+    return {series.id: verdict for verdict in reversed(verdicts) for series in verdict.series}
+
+
+def _policy(scripts: list[str]) -> str:
+    """Only these scripts run, and nothing is fetched. The charting library styles what it draws inline."""
+    hashes = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
+    allowed = " ".join(f"'sha256-{each}'" for each in hashes)
+    return (
+        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data:; "
+        "base-uri 'none'; form-action 'none'"
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: sendable(value) if type(value) is str else value,
+    )
+    environment.filters |= {"shown": shown, "percent": percent, "minute": minute, "ids": _ids}
+    environment.globals |= {
+        "catalogue": CATALOGUE,
+        "Exit": Exit,
+        "near_peak": f"{NEAR_PEAK:.0%}",
+        "recent_sweeps": RECENT_SWEEPS,
+        "version": __version__,
+        "written_at": timestamp(),
+    }
+    return environment
+
+
+def _ids(series: Iterable[Series]) -> str:
+    return " ".join(each.id for each in series)

@@ -1,0 +1,188 @@
+"""What happened over time: each series as a line of the page's list, and as packed data for its charts."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from axsweep.analysis.causes import FACT_NAMES, differences
+from axsweep.analysis.nights import by_sweep
+from axsweep.analysis.timeline import Moment, moments_of
+from axsweep.analysis.units import meanings, metric_named
+from axsweep.records.run import RunRecord
+from axsweep.records.series import Sample, Series
+from axsweep.report.cells import percent
+from axsweep.report.page.embedding import packed, sendable
+from axsweep.report.table import shown
+from axsweep.store import Filters, History
+from axsweep.tracking.lookup import records_of
+
+METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms")
+RUNS_AT_ONCE = 6000
+CAUSES_READ = 20  # of a series' broken or excluded runs, the newest; reading a record is slow
+TREND_SWEEPS = 40
+TREND_HEIGHT = 20
+Facts = dict[str, dict[str, str]]
+
+
+class Entry(NamedTuple):
+    """What the page holds of one series."""
+
+    series: Series
+    sweeps: int
+    latest: Moment | None  # of fps
+    trend: str  # an SVG path
+    data: str
+
+
+class Stories:
+    """What a hover says of a run: its sweep, its commit and what changed. Many runs share one, so they are numbered."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[Any, ...], int] = {}
+
+    def number(self, sweep: str, commit: str | None, changes: tuple[Hashable, ...]) -> int:
+        return self._numbers.setdefault((sweep, commit, changes), len(self._numbers))
+
+    def packed(self) -> str:
+        return packed(
+            [
+                [sendable(sweep), commit and sendable(commit), [sendable(str(change)) for change in changes]]
+                for sweep, commit, changes in self._numbers
+            ]
+        )
+
+
+def over_time(history: History, filters: Filters, stories: Stories) -> Iterator[Entry]:
+    """Memory holds a few series at a time."""
+    names = [meanings(metric) for metric in METRICS]
+    for batch in _batches(history.samples(filters, [name for each in names for name in each])):
+        facts = history.provenance(filters.where(series=[series.id for series, _ in batch]), FACT_NAMES)
+        records = records_of(history, (run for _, samples in batch for run in _worth_reading(samples)))
+        for series, samples in batch:
+            sweeps = by_sweep(samples)
+            timelines = list(_timelines(samples, names))
+            positions = {sweep: position for position, sweep in enumerate(sweeps)}
+            data = {
+                **_sweeps(sweeps, facts, stories),
+                "events": list(_events(sweeps, records)),
+                "charts": [_chart(moments, positions) for moments in timelines],
+            }
+            fps = timelines[0]
+            yield Entry(series, len(sweeps), fps[-1] if fps else None, _trend(fps[-TREND_SWEEPS:]), packed(data))
+
+
+def _batches(pairs: Iterator[tuple[Series, list[Sample]]]) -> Iterator[list[tuple[Series, list[Sample]]]]:
+    batch, runs = [], 0
+    for pair in pairs:
+        batch.append(pair)
+        if (runs := runs + len(pair[1])) >= RUNS_AT_ONCE:
+            yield batch
+            batch, runs = [], 0
+    if batch:
+        yield batch
+
+
+def _worth_reading(samples: list[Sample]) -> list[str]:
+    odd = [sample.run for sample in samples if sample.status != "ok" or sample.excluded]
+    return [*odd[-CAUSES_READ:], *(sample.run for sample in samples if sample.accepted)]
+
+
+def _timelines(samples: list[Sample], names: list[list[str]]) -> Iterator[list[Moment]]:
+    start = 0
+    for each in names:
+        end = start + len(each)
+        yield moments_of([Sample(*sample[:-1], sample.values[start:end]) for sample in samples], each)
+        start = end
+
+
+def _sweeps(sweeps: dict[str, list[Sample]], facts: Facts, stories: Stories) -> dict[str, Any]:
+    """One run stands for each sweep. What changed is counted from the last sweep with an `ok` run."""
+    times, runs, numbers = [], [], []
+    before = None
+    for sweep, samples in sweeps.items():
+        sample = next((each for each in samples if each.status == "ok" and not each.excluded), samples[0])
+        now, good = facts[sample.run], sample.status == "ok"
+        changes = [] if before is None or before is now else differences(before, now)
+        commit = now.get("git.commit")
+        commit = commit and commit[:10] + (", with uncommitted changes" if now.get("git.dirty") == "true" else "")
+        # A broken run lacks the facts that only a finished one has, and that is no change.
+        numbers.append(stories.number(sweep, commit, tuple(each for each in changes if good or each.after)))
+        times.append(sample.started_at[:19])
+        # A run's id is usually its sweep's and a number, and the number alone packs far smaller.
+        head, _, tail = sample.run.rpartition(".")
+        runs.append([tail] if head == sweep and tail.isalnum() else sendable(sample.run))
+        if good and not sample.excluded:
+            before = now
+    return {"times": times, "runs": runs, "stories": numbers}
+
+
+def _events(sweeps: dict[str, list[Sample]], records: dict[str, RunRecord]) -> Iterator[dict[str, Any]]:
+    """Broken runs and people's marks, which hold for every metric. Repeats with the same words are one event."""
+    for position, samples in enumerate(sweeps.values()):
+        found: dict[tuple[str, str], None] = {}
+        for sample in samples:
+            if sample.status == "ok" and not (sample.excluded or sample.accepted):
+                continue
+            record = records.get(sample.run)
+            reasons = {mark.kind: mark.reason for mark in record.marks} if record else {}
+            pointer = f"see axsweep show {sample.run}"
+            if sample.excluded:
+                found["excluded", reasons.get("exclude", pointer)] = None
+            elif sample.accepted:
+                found["accepted", reasons.get("accept", pointer)] = None
+            else:
+                cause = record.error.strip().partition("\n")[0] if record and record.error else pointer
+                found["broken", f"{sample.status}: {cause}"] = None
+        yield from ({"at": position, "kind": kind, "words": sendable(words)} for kind, words in found)
+
+
+def _chart(moments: list[Moment], positions: dict[str, int]) -> dict[str, Any]:
+    """A line for each stretch with one meaning, so that none can join two. A sweep with no value is a gap in it."""
+    measured = [moment for moment in moments if moment.state == "ok"]
+    lines, events = [], []
+    for name, group in groupby(measured, key=lambda moment: moment.metric):
+        stretch, metric = list(group), metric_named(name)
+        at = [positions[moment.sweep] for moment in stretch]
+        repeated = any(moment.runs > 1 for moment in stretch)
+        lines.append(
+            {
+                "metric": name,
+                "at": at,
+                "values": [shown(moment.value) for moment in stretch],
+                "spreads": repeated and [(moment.runs, shown(moment.low), shown(moment.high)) for moment in stretch],
+                "levels": list(_levels(stretch, at)),
+            }
+        )
+        for position, moment in zip(at, stretch, strict=True):
+            if moment.units_change:
+                words = f"{lines[-2]['metric']} is followed by {name}. {moment.units_change}"
+                events.append({"at": position, "kind": "units change", "words": words})
+            if moment.change_pct is not None:
+                kind = "better" if (moment.change_pct > 0) == (metric.better == "higher") else "worse"
+                change = percent(moment.change_pct)
+                words = f"{name} {change}, to a level of {shown(moment.level)} {metric.unit}"
+                events.append({"at": position, "kind": kind, "words": words, "change": change, "level": moment.level})
+    return {"lines": lines, "events": events}
+
+
+def _levels(stretch: Sequence[Moment], at: list[int]) -> Iterator[tuple[int, int, float | None]]:
+    """The first and last sweep at each level."""
+    for level, group in groupby(zip(stretch, at, strict=True), key=lambda pair: pair[0].level):
+        positions = [position for _, position in group]
+        yield positions[0], positions[-1], level
+
+
+def _trend(moments: Sequence[Moment]) -> str:
+    """A sparkline. Its height spans at least a fifth of the peak, so noise looks like noise."""
+    values = [moment.value for moment in moments if moment.value is not None]
+    if len(moments) < 2 or not values:
+        return ""
+    middle = (max(values) + min(values)) / 2
+    span = max(max(values) - min(values), abs(max(values)) / 5) or 1.0
+    path, pen_down = [], False
+    for index, moment in enumerate(moments):
+        if moment.value is not None:
+            x, y = TREND_SWEEPS * index / (len(moments) - 1), TREND_HEIGHT * (0.5 - (moment.value - middle) / span)
+            path.append(f"L{x:.0f} {y:.0f}" if pen_down else f"M{x:.0f} {y:.0f}h0")
+        pen_down = moment.value is not None
+    return "".join(path)

@@ -1,0 +1,106 @@
+"""Where the time goes: one card for each model and video on each machine, from one typical run of each point."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from axsweep.analysis.bottleneck import Bottleneck, bottleneck
+from axsweep.analysis.stages import SOURCE_PULL, stage_times
+from axsweep.analysis.tradeoff import Choice
+from axsweep.analysis.units import changes_between
+from axsweep.records.run import RunRecord
+from axsweep.records.schema import CURRENT_VERSION, SCHEMAS, metrics_of, stages_of
+from axsweep.records.series import Series, series_of
+from axsweep.report.page.embedding import sendable
+from axsweep.report.page.scaling import point_names
+from axsweep.report.sweep_table import sweep_table
+from axsweep.report.table import shown
+from axsweep.store import Filters, History
+from axsweep.tracking.lookup import records_of
+
+
+class Counters(NamedTuple):
+    passes: list[str]
+    rows: dict[tuple[str, int, str, str], dict[str, float | None]]  # by device, data set, name and unit, then by pass
+
+
+class Row(NamedTuple):
+    series: Series
+    name: str
+    run: str
+    started_at: str
+    metrics: dict[str, float | None]
+    bottleneck: Bottleneck | None
+    notes: list[str]
+    counters: Counters
+
+
+class StagesCard(NamedTuple):
+    """Its runs have one producer and one schema version, so that a column has one meaning."""
+
+    rows: list[Row]
+    fastest: Row | None
+    schema_version: int | None
+    occupancy: str  # the names that this schema gives these two metrics
+    depth: str
+    units_notes: list[str]
+    chart: dict[str, Any]
+
+
+def stages_cards(history: History, filters: Filters, choices: Sequence[Choice]) -> Iterator[StagesCard]:
+    colours: dict[str, int] = {}  # a host stage keeps its colour from card to card
+    for choice in choices:
+        names = point_names(choice.candidates)
+        schemas: dict[tuple[str, int], list[RunRecord]] = {}
+        for run in _typical_runs(history, filters, choice):
+            schemas.setdefault((run.producer, run.schema_version or 0), []).append(run)
+        for (producer, version), runs in schemas.items():
+            rows = [_row(run, names) for run in runs]
+            fastest = next((row for row in rows if choice.fastest and row.series == choice.fastest.series), None)
+            meanings = SCHEMAS[producer, version].metrics
+            occupancy, depth = meanings["occupancy.device_pct"], meanings["occupancy.in_flight_depth"]
+            notes = list(dict.fromkeys(each.reason for each in changes_between(producer, version, CURRENT_VERSION)))
+            yield StagesCard(rows, fastest, version, occupancy, depth, notes, _chart(runs, rows, colours))
+
+
+def _typical_runs(history: History, filters: Filters, choice: Choice) -> list[RunRecord]:
+    """Of each candidate's repeats, the one whose bottleneck the sweep's table gives."""
+    firsts = records_of(history, (candidate.run for candidate in choice.candidates))
+    sweeps = {candidate.series.id: firsts[candidate.run].sweep for candidate in choice.candidates}
+    runs = {
+        run.id: run
+        for run in history.records(filters.where(series=sweeps, sweep=set(sweeps.values()), status="ok"))
+        if sweeps[series_of(run).id] == run.sweep and not any(mark.kind == "exclude" for mark in run.marks)
+    }
+    typical = {series_of(run).id: run for row in sweep_table(list(runs.values())).rows for run in [runs[row["run"]]]}
+    return [typical[series] for series in sweeps if series in typical]
+
+
+def _row(run: RunRecord, names: dict[str, str]) -> Row:
+    counters = Counters(list(dict.fromkeys(counter.pass_name for counter in run.counters)), {})
+    for each in run.counters:
+        counters.rows.setdefault((each.device, each.data_set, each.name, each.unit), {})[each.pass_name] = each.value
+    series = series_of(run)
+    return Row(series, names[series.id], run.id, run.started_at, metrics_of(run), bottleneck(run), run.notes, counters)
+
+
+def _chart(runs: list[RunRecord], rows: list[Row], colours: dict[str, int]) -> dict[str, Any]:
+    """Stages are in the pipeline's order, after the wait for the decoder."""
+    kinds = {stage.name: stage.kind for run in runs for stage in stages_of(run)}
+    times = [{time.name: time for time in stage_times(run)} for run in runs]
+    stages = []
+    for name in sorted(kinds, key=lambda name: name != SOURCE_PULL):
+        role = "decoder" if name == SOURCE_PULL else "device" if kinds[name] == "device" else "host"
+        found = [each.get(name) for each in times]
+        tips = [
+            time
+            and [
+                sendable(f"{name} at {row.name}"),
+                f"{shown(time.wall_ms)} ms per frame",
+                *([] if time.cpu_ms is None else [f"{shown(time.cpu_ms)} ms of it on a CPU"]),
+            ]
+            for row, time in zip(rows, found, strict=True)
+        ]
+        colour = colours.setdefault(name, len(colours)) if role == "host" else None
+        wall_ms = [time and time.wall_ms for time in found]
+        stages.append({"name": sendable(name), "role": role, "colour": colour, "wall_ms": wall_ms, "tips": tips})
+    return {"points": [{"series": row.series.id, "name": sendable(row.name)} for row in rows], "stages": stages}
