@@ -10,7 +10,7 @@ from axsweep.cli.options import db_option, format_option, print_table, say, take
 from axsweep.errors import Exit, UserError
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})  # a query may open with a -- comment
 @click.argument("words", metavar="QUERY", nargs=-1)
 @db_option
 @format_option

@@ -108,7 +108,10 @@ class History:
             yield from ((series[key], found.pop(key)) for key in keys)
 
     def provenance(self, filters: Filters, names: Sequence[str]) -> dict[str, dict[str, str]]:
-        """By run id, those of the names that each run has, tags included. A name ending in `.` is a prefix."""
+        """By run id, those of the names that each run has, tags included. A name ending in `.` is a prefix.
+
+        Runs that agree share one dict, so copy it before changing it.
+        """
         with self._database.transaction("read") as connection:
             return reading.provenance(connection, conditions(connection, filters), names)
 

@@ -49,6 +49,8 @@ def import_runs(location: Location, sources: Sequence[str], given: dict[str, Any
                 staged.executemany("INSERT INTO lines VALUES (?, ?, ?)", rows)
         except sqlite3.OperationalError as error:
             raise UserError(f"can't set the runs aside ({error}); free some space, or set TMPDIR") from None
+        if not (staged.total_changes or sweeps):
+            raise UserError("nothing was imported: the input holds no runs; did the export fail?")
         added = total = 0
         with open_history(location, create=True) as history, history.writer() as writer:
             grouper = Grouper(writer.connection)
@@ -93,7 +95,7 @@ def _read_json(name: str, stream: io.BufferedReader, given: dict[str, Any]) -> I
 
 
 def _refusal(place: str, cause: object) -> UserError:
-    return UserError(f"{place}: {cause}\nNothing was imported.")
+    return UserError(f"nothing was imported: {place}: {cause}")
 
 
 def _batches(staged: sqlite3.Connection) -> Iterator[list[tuple[str, Line]]]:

@@ -1,6 +1,7 @@
 """A run as one line of an export, and back."""
 
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -23,6 +24,7 @@ _WORD_KEYS = (
     *("schema_version", "id", "sweep", "track", "producer", "backend", "budget", "repeat"),
     *("cpu_model", "cpu_count", "pool"),
 )
+_NAMES = ("track", "machine", "model", "video", "backend", "sweep")
 _SECTIONS = {"latency", "throughput", "device_throughput", "host_device", "per_operator", "occupancy"}
 _NOT_A_NUMBER = ("nan", "inf", "infinity")
 
@@ -79,6 +81,9 @@ def read_line(document: dict[str, Any], given: dict[str, Any]) -> Line:
     if isinstance(result := fields.get("result"), dict) and "schema_version" in result:
         fields.setdefault("schema_version", result["schema_version"])
     _fill_in(fields, given)
+    if "settings" not in fields:  # axsweep didn't write this line, so what can't be seen must not split a series
+        names = {key: name for key in _NAMES if isinstance(name := fields.get(key), str)}
+        fields |= {key: " ".join(unicodedata.normalize("NFC", name).split()) for key, name in names.items()}
     about = build(_SweepFields, {key: fields.pop(key) for key in hints(_SweepFields) if key in fields})
     run = _run(fields)
     if run.sweep == UNNAMED:

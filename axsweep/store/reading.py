@@ -8,7 +8,7 @@ from operator import attrgetter
 from sys import intern
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, func, null, or_, select
+from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func, null, or_, select
 
 from axsweep.records.run import Counter, Mark, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS
@@ -116,13 +116,19 @@ def samples(connection: Connection, where: Sequence[Condition], metrics: Sequenc
 
 
 def provenance(connection: Connection, where: Sequence[Condition], names: Sequence[str]) -> dict[str, dict[str, str]]:
-    runs = connection.execute(select(RUN.c.key, RUN.c.id).where(*where)).all()
-    found: dict[int, dict[str, str]] = {key: {} for key, _ in runs}
+    """By run id. Runs with the same facts share one dict."""
     starts = [func.substr(FACT.c.name, 1, len(name)) == name for name in map(storable, names) if name.endswith(".")]
-    query = select(RUN_FACT.c.run_key, FACT.c.name, FACT.c.value).join(FACT, FACT.c.key == RUN_FACT.c.fact_key)
-    query = query.where(
-        or_(one_of(FACT.c.name, names), *starts), RUN_FACT.c.run_key.in_(select(RUN.c.key).where(*where))
+    wanted = select(FACT.c.key).where(or_(one_of(FACT.c.name, names), *starts))
+    # `+ 0` makes the planner walk a run's own few facts, and not look up every wanted fact for each run.
+    of_run = select(func.aggregate_strings(cast(RUN_FACT.c.fact_key, Text), " ")).where(
+        RUN_FACT.c.run_key == RUN.c.key, (RUN_FACT.c.fact_key + 0).in_(wanted)
     )
-    for key, name, value in connection.execute(query):
-        found[key][intern(name)] = intern(value)
-    return {name: found[key] for key, name in runs}
+    found: dict[str, dict[str, str]] = {}
+    by_keys: dict[str, dict[str, str]] = {}
+    for run, keys in connection.execute(select(RUN.c.id, func.coalesce(of_run.scalar_subquery(), "")).where(*where)):
+        found[run] = by_keys.setdefault(keys, {})
+    needed = {int(key) for keys in by_keys for key in keys.split()}
+    facts = {str(row.key): row[1:] for row in connection.execute(select(FACT).where(one_of(FACT.c.key, needed)))}
+    for keys, shared in by_keys.items():
+        shared.update(sorted(facts[key] for key in keys.split()))
+    return found

@@ -90,13 +90,17 @@ class SQLite(Database):
         names, places = ", ".join(table.columns.keys()), ", ".join("?" * len(table.columns))
         connection.connection.cursor().executemany(f"INSERT INTO {table.name} ({names}) VALUES ({places})", rows)
 
+    def _copy_to(self, path: Path) -> None:
+        with self._explained(), closing(self._connect()) as source, closing(sqlite3.connect(path)) as target:
+            self._begin(source, "read")
+            source.backup(target)
+
     def back_up(self, connection: Connection, revision: str) -> None:
         backup = Path(f"{self._path}.{revision}.bak")
         unfinished = backup.with_suffix(".tmp")
         try:
-            with closing(self._connect()) as source, closing(sqlite3.connect(unfinished)) as target:
-                shutil.copymode(self._path, unfinished)
-                source.backup(target)
+            unfinished.touch(self._path.stat().st_mode)
+            self._copy_to(unfinished)
             unfinished.replace(backup)
         finally:
             if unfinished.exists():
@@ -106,11 +110,13 @@ class SQLite(Database):
         """A private copy, which can be rolled back or upgraded where this file must stay as it is."""
         copy = folder / "history.db"
         try:
-            if os.path.exists(journal := f"{self._path}-journal"):
-                shutil.copyfile(journal, f"{copy}-journal")
-            shutil.copyfile(self._path, copy)
-        except OSError as error:
-            raise HistoryError(f"can't copy {self.shown} to read it: {error.strerror}") from None
+            self._copy_to(copy)
+        except HistoryReadOnly:  # SQLite won't read it before it is rolled back, so nobody else is using it
+            try:
+                shutil.copyfile(self._path, copy)
+                shutil.copyfile(f"{self._path}-journal", f"{copy}-journal")
+            except OSError as error:
+                raise HistoryError(f"can't read {self.shown}: {error.strerror}") from None
         return SQLite(copy, self.shown, self.wait_s, "rw")
 
     def query(self, sql: str) -> tuple[list[str], list[Row]]:
@@ -154,7 +160,7 @@ class SQLite(Database):
                 case sqlite3.SQLITE_CORRUPT:
                     remedy = "restore a backup, or salvage it with the sqlite3 shell's .recover"
                     raise HistoryError(f"{self.shown} is corrupt ({cause}); {remedy}") from None
-                case sqlite3.SQLITE_ERROR if str(cause).startswith(("no such table", "no such column")):
+                case _ if str(cause).startswith(("no such table", "no such column", "Could not decode")):
                     raise HistoryError(f"{self.shown} has been altered ({cause}); restore a backup") from None
             raise
 

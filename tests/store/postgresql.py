@@ -13,15 +13,15 @@ import pytest
 PASSWORD = "s3cr3t-Pw"
 
 
-def _programs():
+def find_programs():
     on_path = shutil.which("initdb")
     found = [Path(on_path).resolve()] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     return found[-1].parent if found else None
 
 
 class Server:
-    def __init__(self, programs):
-        self._programs, self._names = programs, itertools.count()
+    def __init__(self, programs, fsync=False):
+        self._programs, self._fsync, self._names = programs, fsync, itertools.count()
         # PostgreSQL refuses to run as root, and another user can't enter pytest's folders.
         self._user = "nobody" if os.geteuid() == 0 else None
         self.folder = Path(tempfile.mkdtemp(prefix="axsweep-postgresql-"))
@@ -38,7 +38,7 @@ class Server:
         subprocess.run(command, cwd=self.folder, user=self._user, check=True, capture_output=True)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -F"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "-l", "log", "-o", options)
 
     def stop(self):
@@ -64,7 +64,7 @@ def execute(url, statement):
 @pytest.fixture(scope="session")
 def postgresql_server():
     pytest.importorskip("psycopg", reason="psycopg is not installed: pip install '.[postgresql]'")
-    if (programs := _programs()) is None:
+    if (programs := find_programs()) is None:
         pytest.skip("PostgreSQL's server is not installed: apt install postgresql")
     server = Server(programs)
     server.start()

@@ -8,6 +8,7 @@ import pytest
 from axsweep.errors import UserError
 from axsweep.records.run import Counter, Mark, SweepRecord
 from axsweep.records.series import series_of
+from axsweep.records.typed import plain
 from axsweep.store import Filters, locate, open_history
 from axsweep.store.importing import import_runs
 from axsweep.store.lines import lines_of, parse_words
@@ -113,6 +114,17 @@ def test_a_minimal_line_gets_an_id_that_ignores_its_spelling(db):
     assert [(run.track, run.producer, run.started_at) for run in stored(db)] == [("default", "axsweep", night(0))]
 
 
+def test_what_cannot_be_seen_in_a_typed_name_does_not_split_a_series():
+    spellings = ["caf\u00e9 2", "cafe\u0301 2", " caf\u00e9\u00a02 "]
+    load("a.db", *(minimal(model=name, started_at=night(number)) for number, name in enumerate(spellings)))
+    assert len({series_of(run).id for run in stored("a.db")}) == 1
+
+
+def test_a_record_as_the_spool_holds_it_can_be_imported():
+    load("a.db", plain(run := make_run(model=" as  measured")))
+    assert stored("a.db") == [run]
+
+
 def test_an_edited_export_stays_in_its_series_and_takes_its_sweep_along():
     store("a.db", run := make_run())
     line = exported("a.db")[0] | {"id": "edited", "sweep": "edited", "started_at": night(1)}
@@ -182,7 +194,9 @@ def test_one_bad_line_is_named_and_nothing_is_imported(line, message):
 def test_bad_input_creates_no_history(tmp_path):
     with pytest.raises(UserError, match=r"can't read absent\.jsonl: No such file"):
         import_runs(locate("a.db"), ["absent.jsonl"], {})
-    assert list(tmp_path.iterdir()) == []
+    with pytest.raises(UserError, match="holds no runs"):
+        load("a.db")
+    assert [path.name for path in tmp_path.iterdir()] == ["in.jsonl"]
 
 
 def test_a_stored_id_with_other_content_is_refused_and_undoes_the_earlier_batches(db):

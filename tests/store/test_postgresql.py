@@ -1,10 +1,11 @@
+import random
 import sys
 import traceback
 
 import pytest
 
 from axsweep.store import HistoryError, HistoryUnavailable, locate, open_history
-from tests.store.builders import make_run
+from tests.store.builders import make_run, night
 from tests.store.databases import execute, store, stored
 from tests.store.postgresql import PASSWORD
 
@@ -46,6 +47,19 @@ def test_a_dashboards_role_reads_the_public_names_and_cannot_write(postgresql_se
     assert stored(url) == [run]
     with pytest.raises(HistoryError, match="permission denied"):
         store(url, make_run(id="new"))
+
+
+def test_check_gives_the_same_verdicts_on_a_history_that_has_moved(postgresql_url, axsweep):
+    noise = random.Random(0)
+    for number in range(12):
+        fields = {"sweep": f"n{number}", "track": "nightly", "started_at": night(number)}
+        fps = {"steady": 100, "slower": 80 if number == 11 else 100}
+        store("a.db", *(make_run(id=f"{m}{number}", model=m, fps=noise.gauss(fps[m], 0.5), **fields) for m in fps))
+    axsweep("import", "a.db", "--db", postgresql_url)
+    before, after = (axsweep("check", "last", "--format=json", f"db={db}", expect=1) for db in ("a.db", postgresql_url))
+    assert "regressed" in before.stdout
+    assert after.stdout == before.stdout
+    assert PASSWORD not in after.stdout + after.stderr
 
 
 def test_a_missing_driver_names_the_extra(monkeypatch):

@@ -90,6 +90,11 @@ def test_the_command_keeps_both_columns_of_one_name_and_numbers_as_numbers(db, a
     assert json.loads(done.stdout) == [{"name": "yunet", "name:2": "traffic", "mean": 4}]
 
 
+def test_a_query_may_open_with_a_comment(axsweep):
+    store("a.db", make_run())
+    assert axsweep("sql", "-- how = fast\nselect fps from runs", "--format=csv", "db=a.db").stdout == "fps\n250.0\n"
+
+
 def test_a_pager_that_stops_reading_does_not_block_a_writer():
     store("a.db", make_run())
     query = "select * from metrics a, metrics b"
