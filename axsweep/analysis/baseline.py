@@ -77,12 +77,15 @@ def _noise(
 ) -> tuple[float, int, list[Spike], int]:
     """From each night's first draw: confirmation pulls a night's median in, which would hide how wild one draw is."""
     first = max(0, bounds[-1] - NOISE_SWEEPS)
-    stretches = [(max(start, first), end) for start, end in pairwise(bounds) if end > first]
+    stretches = [
+        (max(start, first), end) for start, end in pairwise(_without_wander(logs, bounds, least)) if end > first
+    ]
     residuals = sign * np.log(np.maximum([night.draws[0] for night in past[first : bounds[-1]]], _TINY))
     for start, end in stretches:
         residuals[start - first : end - first] -= middle(logs[start:end])
     sizes = np.abs(residuals)
-    wild = sizes > max(least, SPIKE_SIGMAS * 1.4826 * middle(sizes))
+    # The 80th percentile rather than the median: what a series does every fifth night is its ordinary noise.
+    wild = sizes > max(least, SPIKE_SIGMAS * np.sort(sizes)[int(0.8 * (len(sizes) - 1))] / 1.28)
     calm = residuals[~wild]
     degrees = max(1, len(calm) - len(stretches))
     spikes: list[Spike] = []
@@ -91,6 +94,17 @@ def _noise(
         episode = spikes[-1].episode if goes_on else past[first + index].sweep
         spikes.append(Spike(episode, float(residuals[index]), bool(wild[index])))
     return max(math.sqrt(calm @ calm / degrees), LEAST_NOISE), degrees, spikes, len(residuals)
+
+
+def _without_wander(logs: Values, bounds: list[int], least: float) -> list[int]:
+    """Less the steps to a nearby level and back, which a shared host makes: for the future, they are noise."""
+    levels = [middle(logs[start:end]) for start, end in pairwise(bounds)]
+    wander = set()
+    for index in range(1, len(levels) - 1):
+        out, back = levels[index] - levels[index - 1], levels[index] - levels[index + 1]
+        if out * back > 0 and max(abs(out), abs(back)) <= 2 * least:
+            wander.update(bounds[index : index + 2])
+    return [bound for bound in bounds if bound not in wander]
 
 
 def _first_level(bounds: list[int]) -> list[int]:

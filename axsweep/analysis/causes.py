@@ -18,7 +18,7 @@ _LOADS = (
     ("steal_pct", 2.0, "the hypervisor withheld {:.1f}% of the CPU, against {:.1f}%"),
     ("throttled_pct", 10.0, "the CPU quota throttled {:.0f}% of periods, against {:.0f}%"),
 )
-LEAST_CALIBRATION_RISE = 0.03
+LEAST_CALIBRATION_RISE = 0.05
 
 
 class Difference(NamedTuple):

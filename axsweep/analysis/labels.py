@@ -18,7 +18,7 @@ def spelt(value: Any) -> str:
 
 
 def labels(all_series: Iterable[Series], *, cores: bool = True) -> dict[str, str]:
-    """By series id: `yunet traffic cores=4`, then whatever else differs among those with its model and video."""
+    """By series id: `yunet on traffic cores=4`, then whatever else differs among those with its model and video."""
     families: dict[tuple[str, str], dict[str, dict[str, str]]] = {}
     for series in all_series:
         fields = {name: spelt(value) for name, value in fields_of(series).items()}
@@ -29,7 +29,7 @@ def labels(all_series: Iterable[Series], *, cores: bool = True) -> dict[str, str
         names = [*(["cores"] if cores else []), *(["machine"] if several_machines else [])]
         names += _telling_apart(list(family.values()), ["cores", *names])
         for key, fields in family.items():
-            named[key] = " ".join([*place, *(f"{name}={fields[name]}" for name in names if name in fields)])
+            named[key] = " ".join([" on ".join(place), *(f"{name}={fields[name]}" for name in names if name in fields)])
     return named
 
 

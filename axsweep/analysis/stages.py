@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import schema_of, stages_of
@@ -65,6 +65,20 @@ def stage_moves(before: Sequence[RunRecord], after: Sequence[RunRecord]) -> list
         if abs(move.change_ms) > max(floor_ms, 4 * spread_ms, LEAST_MOVE * (move.before_ms or 0.0)):
             moves.append(move)
     return sorted(moves, key=lambda move: -abs(move.change_ms))
+
+
+def slowed_where(before: Sequence[RunRecord], after: Sequence[RunRecord], loss: float) -> Literal["all", "one"] | None:
+    """Whether that share of speed went to more CPU time in all stages, which marks a slower CPU, or in one.
+
+    Wall time wouldn't tell, since one slow stage makes the others wait.
+    """
+    old, new = ([{t.name: t.cpu_ms or 0.0 for t in stage_times(run)} for run in runs] for runs in (before, after))
+    names = {name for times in (*old, *new) for name in times} - {SOURCE_PULL}
+    then, now = ({name: statistics.median(t.get(name, 0.0) for t in side) for name in names} for side in (old, new))
+    computing = [name for name in names if now[name] > 2 * LEAST_SHARE * sum(now.values())]
+    if doubled := [now[name] - then[name] for name in computing if now[name] > 2 * then[name]]:
+        return "one" if len(doubled) == 1 and doubled[0] >= loss / 2 * sum(then.values()) else None
+    return "all" if len(computing) > 1 and all(now[name] >= (1 + loss / 4) * then[name] for name in computing) else None
 
 
 def _wall_ms(run: RunRecord) -> dict[str, float]:

@@ -18,7 +18,7 @@ class Moment(NamedTuple):
 
     sweep: str
     started_at: str
-    run: str  # the first of its runs
+    run: str  # the first of its runs, or the one accepted
     state: State
     metric: str  # on the far side of a units change, not the metric that was asked for
     value: float | None = None  # the median of its runs
@@ -44,12 +44,14 @@ def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment
             level = median(values[start:end])
             change_pct = 100 * (level / previous - 1) if previous else None
             for value, _, runs in nights[start:end]:
-                first, each = runs[0], [run.values[column] or 0.0 for run in runs]
-                spread = (value, min(each), max(each), len(runs), _broken(sweeps[first.sweep]))
-                accepted = any(run.accepted for run in runs)
-                found[first.sweep] = Moment(
-                    first.sweep, first.started_at, first.run, "ok", metric, *spread, accepted, level, change_pct
-                )
+                first = runs[0]
+                run, sweep, accepted = first.run, first.sweep, first.accepted
+                spread = (value, value, value, 1, 0)
+                if len(sweeps[sweep]) > 1:
+                    each = [sample.values[column] or 0.0 for sample in runs]
+                    spread = (value, min(each), max(each), len(runs), _broken(sweeps[sweep]))
+                    run, accepted = next(((sample.run, True) for sample in runs if sample.accepted), (run, False))
+                found[sweep] = Moment(sweep, first.started_at, run, "ok", metric, *spread, accepted, level, change_pct)
                 change_pct = None
             previous = level
 
@@ -60,7 +62,7 @@ def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment
                 moment = moment._replace(units_change=reason_between(str(meaning), moment.metric))
             moments.append(moment)
             meaning = moment.metric
-        elif (broken := _broken(runs)) or all(run.excluded for run in runs):
+        elif (broken := _broken(runs)) or all(sample.excluded for sample in runs):
             state: State = "broken" if broken else "excluded"
             moments.append(Moment(sweep, runs[0].started_at, runs[0].run, state, metrics[0], broken_runs=broken))
     return moments

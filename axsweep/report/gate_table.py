@@ -1,5 +1,6 @@
 """The gate's findings as a table, with the explanations beneath it."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -77,7 +78,11 @@ def _explanations(verdicts: list[Verdict], most: int | None) -> Iterator[str]:
             paragraphs.setdefault((verdict.kind, verdict.explanation), []).append(verdict)
     for (kind, lines), (first, *others) in list(paragraphs.items())[:most]:
         heading = f"{kind.capitalize()}: {subject_of(first)}{f', and {len(others)} more' if others else ''}"
-        remedy = [f"If that is intended: axsweep accept {first.run} --reason TEXT"] if kind == "regressed" else []
+        remedy = (
+            [f"If that is intended: axsweep accept {shlex.quote(str(first.run))} --reason TEXT"]
+            if kind == "regressed"
+            else []
+        )
         yield "\n  ".join([heading, *lines, *remedy])
     if most is not None and len(paragraphs) > most:
         yield f"--all explains {len(paragraphs) - most} more."

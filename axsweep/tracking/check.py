@@ -1,36 +1,30 @@
 """The gate, from a history to explained verdicts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from axsweep.analysis.gate import MOST_CONFIRMATIONS, Gate
+from axsweep.analysis.gate import Gate
 from axsweep.analysis.labels import labels
-from axsweep.analysis.nights import Night, nights_of
+from axsweep.analysis.nights import Night
 from axsweep.analysis.units import changes_between, metric_named
 from axsweep.errors import UserError
-from axsweep.records.run import RunRecord
 from axsweep.records.schema import metrics_of
 from axsweep.records.series import Series
 from axsweep.report.table import shown
 from axsweep.store import History
 from axsweep.tracking import explain, scope
+from axsweep.tracking.confirm import Measure, confirmed, updated
 from axsweep.tracking.lookup import records_of
 from axsweep.tracking.scope import Judged
-from axsweep.tracking.subjects import Subject, is_serial, parts_of, points_of, subjects_of
+from axsweep.tracking.subjects import Subject, is_serial, limited, subjects_of
 from axsweep.tracking.verdicts import KINDS, Findings, Limit, Options, Verdict
 
-Measure = Callable[[list[RunRecord]], object]
-LIMIT_DRAWS = 3  # behind a broken limit, where more can be had
 TOGETHER = 4  # so many verdicts, and most of them, suggest one shared cause
 
 
 def check(history: History, options: Options, measure: Measure | None = None) -> Findings:
-    """Judge the newest sweeps. Reads only, unless `measure` is given.
-
-    `measure` is called, round after round, with the runs of the suspects. It stores one more run of each, or raises
-    UserError, which becomes the findings' `refusal`.
-    """
+    """Judge the newest sweeps. Reads only, unless `measure` is given."""
     options = replace(options, metrics=_gated(options.metrics))
     metrics = list(dict.fromkeys([*options.metrics, *(metric_named(limit.metric).name for limit in options.limits)]))
     known = history.series()
@@ -38,38 +32,37 @@ def check(history: History, options: Options, measure: Measure | None = None) ->
     tracks = {series.track for series in known} | {sweep.track for sweep in history.sweeps()}
     track = scope.track_of(options, named, tracks)
     filters = options.filters.where(track=track)
-    judged = scope.judged_sweeps(history, filters, named, metrics)
+    judged = scope.judged_sweeps(history, filters, named, metrics, options.max_age)
     subjects = subjects_of(history, judged, options)
     gate = Gate((subject.case for subject in subjects), options.min_change_pct / 100)
 
-    refusal = None
-    try:
-        for _ in range(2 * MOST_CONFIRMATIONS):
-            if not (measure and (suspects := _suspects(gate, subjects, judged, options, metrics))):
-                break
-            try:
-                measure(list(records_of(history, suspects).values()))
-            finally:
-                judged = [scope.refreshed(history, each, metrics) for each in judged]
-                runs = {series.id: samples for each in judged for series, samples in each.runs}
-                subjects = [subject.with_runs(runs) for subject in subjects]
-    except UserError as error:
-        refusal = str(error)
+    refusals = []
+    for index, each in enumerate(judged):
+        if measure and not each.stale:
+            judged[index], refusal = confirmed(history, gate, subjects, each, measure, options, metrics)
+            refusals.append(refusal)
+            subjects = updated(subjects, judged[index])
 
     everything = [series for each in judged for series, _ in (*each.runs, *each.missed)]
     names = {False: labels(everything), True: labels(everything, cores=False)}
     verdicts = [
         *_on_subjects(history, gate, subjects, names, known, options.against or track),
-        *(_on_limit(*found, names, each.sweep.id) for each in judged for found in _limited(each, options, metrics)),
+        *(_on_limit(*found, names, each.sweep.id) for each in judged for found in limited(each, options, metrics)),
         *(verdict for each in judged for verdict in scope.faults(history, each, names[False], options)),
         *scope.runless(history, filters, named, options),
     ]
     verdicts = [verdict for index, verdict in enumerate(verdicts) if verdict.series or verdict not in verdicts[:index]]
     verdicts.sort(key=lambda verdict: (KINDS.index(verdict.kind), -abs(verdict.change_pct or 0) * bool(verdict.since)))
-    notes = [*_units_notes(history, subjects), *_shared_cause(verdicts), *_absences(judged, subjects, options)]
+    notes = [
+        *_units_notes(history, subjects),
+        *_shared_cause(verdicts),
+        *_renamed(verdicts, known),
+        *_absences(judged, subjects, options),
+    ]
     if not verdicts and not judged:
         notes.append(f"No sweep matches {filters}, or all are excluded. Tracks: {', '.join(sorted(tracks)) or 'none'}.")
-    return Findings(track, list({each.sweep.id: each.sweep for each in judged}.values()), verdicts, notes, refusal)
+    sweeps = list({each.sweep.id: each.sweep for each in judged}.values())
+    return Findings(track, sweeps, verdicts, notes, "\n".join(filter(None, refusals)) or None)
 
 
 def _gated(metrics: Sequence[str]) -> list[str]:
@@ -77,34 +70,6 @@ def _gated(metrics: Sequence[str]) -> list[str]:
         if metric_named(name).better is None:
             raise UserError(f"{name} is neither better high nor better low; give it a limit, with --min or --max")
     return list(dict.fromkeys(metrics))
-
-
-def _limited(
-    judged: Judged, options: Options, metrics: list[str]
-) -> Iterator[tuple[Limit, tuple[Series, ...], Night | None]]:
-    """Each limit on each of its subjects that has an `ok` run."""
-    for limit in options.limits:
-        for series, runs in chain.from_iterable(parts_of(point, limit.metric) for point in points_of(judged.runs)):
-            if any(run.status == "ok" for run in runs):
-                yield limit, series, next(iter(nights_of([runs], metrics.index(limit.metric))), None)
-
-
-def _suspects(
-    gate: Gate, subjects: list[Subject], judged: list[Judged], options: Options, metrics: list[str]
-) -> set[str]:
-    """The planned runs to measure again. A point whose confirmation broke is left alone."""
-    nights = [subject.tonight for subject in subjects if gate.judge(subject.case).measure_again]
-    for limit, _, night in chain.from_iterable(_limited(each, options, metrics) for each in judged):
-        if night and not limit.holds(night.value) and len(night.draws) < LIMIT_DRAWS:
-            nights.append(night)
-    hopeless = {
-        sample.run
-        for each in judged
-        for _, samples in each.runs
-        if any(sample.confirmation and sample.status != "ok" for sample in samples)
-        for sample in samples
-    }
-    return {sample.run for night in nights for sample in night.samples if not sample.confirmation} - hopeless
 
 
 def _on_subjects(
@@ -181,6 +146,18 @@ def _shared_cause(verdicts: list[Verdict]) -> Iterator[str]:
     models = {verdict.series[0].model for verdict in regressed}
     if len(models) > 1 and len(regressed) >= max(TOGETHER, 0.75 * len(compared)):
         yield "Most series regressed together: suspect what they share, such as the host, a driver or the SDK."
+
+
+def _renamed(verdicts: list[Verdict], known: list[Series]) -> Iterator[str]:
+    machines: dict[tuple[str, str], set[str]] = {}
+    for series in known:
+        machines.setdefault((series.track, series.point_id), set()).add(series.machine)
+    fresh = [verdict.series[0] for verdict in verdicts if verdict.kind == "no baseline"]
+    if any(len(machines.get((series.track, series.point_id), ())) > 1 for series in fresh):
+        yield (
+            "A point with no baseline was also measured under another machine name. If a host gets a new name each "
+            "time, as a CI runner does, sweep with a fixed machine=NAME."
+        )
 
 
 def _absences(judged: list[Judged], subjects: list[Subject], options: Options) -> Iterator[str]:

@@ -9,7 +9,7 @@ from axsweep.analysis.causes import HostState, differences, facts_of, host_state
 from axsweep.analysis.gate import Judgement
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import Night
-from axsweep.analysis.stages import StageMove, stage_moves
+from axsweep.analysis.stages import StageMove, slowed_where, stage_moves
 from axsweep.analysis.units import changes_between, metric_named
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Series
@@ -20,6 +20,7 @@ from axsweep.tracking.verdicts import Verdict
 USUAL_NIGHTS = 8  # of the baseline, for its stages and its host
 SLOW_HOST_NIGHTS = 2  # a slow host excuses so many nights; after that, it is itself the regression
 SHOWN_STAGES = 3
+NEIGHBOURS_LOSS = 0.15  # the most that a slow host is blamed for on the evidence of the stages alone
 
 
 def plain_verdict(subject: Subject, judgement: Judgement, label: str) -> Verdict:
@@ -56,14 +57,12 @@ def explained(verdict: Verdict, subject: Subject, judgement: Judgement, records:
     level = median(night.value for night in nights[-5:])
     worse = subject.case.sign * (level - baseline.value) > 0
 
-    # Stage times grow with the window, so only runs at one window are compared: the smallest, as the most serial.
-    window = min((run.cores for run in lately[-1]), key=lambda cores: (cores is None, cores))
-    moves = stage_moves(*([run for run in side if run.cores == window] for side in (usual, lately[-1])))
-    stages = tuple(move for move in moves or () if (move.change_ms > 0) == worse)[:SHOWN_STAGES]
+    loss = 1 - min(level, baseline.value) / max(level, baseline.value)
     before = _night_before(subject, judgement)
     changed = tuple(differences(*(facts_of(records[_planned(night)[0]]) for night in (before, nights[0]))))
-    hosts = [host_state(usual, runs) for runs in lately]
-    loss = 1 - min(level, baseline.value) / max(level, baseline.value)
+    moves = stage_moves(*_at_one_window(usual, lately[-1]))
+    stages = tuple(move for move in moves or () if (move.change_ms > 0) == worse)[:SHOWN_STAGES]
+    hosts = [_host(usual, runs, loss, blame=not changed and loss <= NEIGHBOURS_LOSS) for runs in lately]
     excused = worse and len(nights) <= SLOW_HOST_NIGHTS and all((host.slowdown or 0) >= loss / 2 for host in hosts)
 
     lines = [_how_much(verdict, baseline)]
@@ -105,9 +104,26 @@ def why_no_baseline(subject: Subject, others: Sequence[Series], track: str) -> t
     if gap := min(gaps, key=lambda gap: ("machine" in gap, len(gap)), default=None):
         told = "; ".join(f"{name} was {_setting(old)} and is {_setting(own.get(name))}" for name, old in gap.items())
         lines.append(f"It is a new series: {told}.")
-        if "machine" in gap:
-            lines.append("If this host gets a new name each time, as CI runners do, sweep with a fixed machine=NAME.")
     return tuple(lines)
+
+
+def _at_one_window(usual: list[RunRecord], runs: list[RunRecord]) -> tuple[list[RunRecord], list[RunRecord]]:
+    """Stage times grow with the window, so only runs at one are compared: the smallest, as the most serial."""
+    window = min((run.cores for run in runs), key=lambda cores: (cores is None, cores))
+    return [run for run in usual if run.cores == window], [run for run in runs if run.cores == window]
+
+
+def _host(usual: list[RunRecord], runs: list[RunRecord], loss: float, *, blame: bool) -> HostState:
+    """A neighbour on a shared host takes cache and memory bandwidth, which no reading shows, but the stages do.
+
+    They also clear a slow host of blame, where one of them alone took the time.
+    """
+    state, (before, after) = host_state(usual, runs), _at_one_window(usual, runs)
+    if state.slowdown is None or stage_moves(before, after) is None or not (where := slowed_where(before, after, loss)):
+        return state
+    if where == "one":
+        return state._replace(slowdown=0.0)
+    return HostState(max(state.slowdown, loss * blame), (*state.signs, "every stage took more CPU time"))
 
 
 def _version(subject: Subject) -> int | None:
@@ -166,4 +182,4 @@ def _host_words(host: HostState, excused: bool) -> str:
     if not host.signs:
         return "The host was as fast as usual."
     outcome = " That may be the whole cause, so it is no alarm yet." if excused else ""
-    return f"The host was slow: {'; '.join(host.signs)}.{outcome}"
+    return f"The host seems to have been slow: {'; '.join(host.signs)}.{outcome}"

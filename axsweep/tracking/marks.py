@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from axsweep.analysis.nights import counts
+from axsweep.analysis.nights import by_sweep, counts
 from axsweep.errors import UserError
 from axsweep.records.run import Mark, timestamp
 from axsweep.records.series import Series
@@ -17,8 +17,8 @@ def accept(history: History, words: Sequence[str], reason: str) -> list[Series]:
         raise UserError("name the run or the sweep whose level is accepted, such as: axsweep accept last model=yunet")
     newest = {}
     for series, samples in history.samples(chosen_by(history, words), ()):
-        if usable := [sample for sample in samples if counts(sample)]:
-            newest[usable[-1].run] = series
+        if sweeps := list(by_sweep(filter(counts, samples)).values()):
+            newest[sweeps[-1][0].run] = series
     if not newest:
         raise UserError(f"{' '.join(words)} has no level to accept: that needs an ok run that isn't excluded")
     history.mark(Filters().where(run=newest), _mark("accept", reason))

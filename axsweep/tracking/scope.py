@@ -1,8 +1,9 @@
 """Which sweeps the gate judges, and what is wrong with them apart from their numbers."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.run import SweepRecord
@@ -23,7 +24,7 @@ class Judged:
     machine: str
     runs: Runs  # those that match the filters and aren't excluded
     missed: Runs  # series that earlier sweeps had and this one lacks
-    age_h: float | None  # None if the sweep was named, since then its age is no fault
+    stale: bool  # never if the sweep was named
 
 
 def named_sweep(history: History, options: Options) -> SweepRecord | None:
@@ -43,7 +44,7 @@ def track_of(options: Options, named: SweepRecord | None, tracks: set[str]) -> s
 
 
 def judged_sweeps(
-    history: History, filters: Filters, named: SweepRecord | None, metrics: Sequence[str]
+    history: History, filters: Filters, named: SweepRecord | None, metrics: Sequence[str], max_age: timedelta
 ) -> list[Judged]:
     """The sweep named, or else each machine's newest that isn't excluded. `filters` includes the track."""
     filters = Filters(tuple(term for term in filters.terms if term.key != "sweep"))
@@ -60,8 +61,9 @@ def judged_sweeps(
             if runs := [(series, kept) for series, samples in found if (kept := _in_sight(samples))]:
                 began = max((s.started_at for _, kept in runs for s in kept if not s.confirmation), default=None)
                 missed = _missed(history, own, sweeps[-VANISHED_SWEEPS:], {series.id for series, _ in found})
-                age_h = None if named else _age_h(began or sweep.started_at)
-                judged.append(Judged(sweep, machine, runs, missed, age_h))
+                judged.append(
+                    Judged(sweep, machine, runs, missed, not named and _age(began or sweep.started_at) > max_age)
+                )
             if runs or named:
                 break
     return judged
@@ -70,11 +72,10 @@ def judged_sweeps(
 def runless(history: History, filters: Filters, named: SweepRecord | None, options: Options) -> list[Verdict]:
     """Newest sweeps that ended before their first run. They can't be excluded, so they are let go with age."""
     newest = [named] if named else {sweep.machine: sweep for sweep in history.sweeps(filters)}.values()
-    limit_h = options.max_age.total_seconds() / 3600
     return [
         _unfinished(sweep, sweep.machine)
         for sweep in newest
-        if sweep.planned and not sweep.stored and (named or _age_h(sweep.started_at) <= limit_h)
+        if sweep.planned and not sweep.stored and (named or _age(sweep.started_at) <= options.max_age)
     ]
 
 
@@ -93,10 +94,12 @@ def faults(history: History, judged: Judged, labels: dict[str, str], options: Op
             last = samples[-1]
             missing = f"It was last measured on {last.started_at[:10]}, in sweep {last.sweep}."
             yield Verdict("vanished", labels[series.id], sweep.id, (series,), last.run, explanation=(missing,))
-    if judged.age_h is not None and judged.age_h > (limit_h := options.max_age.total_seconds() / 3600):
+    if judged.stale:
+        age_h, limit_h = (age / timedelta(hours=1) for age in (_age(sweep.started_at), options.max_age))
+        machine = shlex.quote(f"machine={judged.machine}")
         words = (
-            f"Its newest sweep in track {sweep.track} is {judged.age_h:.0f} h old, and --max-age is {limit_h:g} h.",
-            f"Restart the job, or retire the machine: axsweep exclude machine={judged.machine} --reason retired",
+            f"Its newest sweep in track {sweep.track} is {age_h:.0f} h old, and --max-age is {limit_h:g} h.",
+            f"Restart the job, or retire it: axsweep exclude {machine} --reason retired",
         )
         yield Verdict("stale", judged.machine, sweep.id, explanation=words)
 
@@ -128,5 +131,5 @@ def _unfinished(sweep: SweepRecord, machine: str) -> Verdict:
     return Verdict("unfinished", machine, sweep.id, explanation=(words,))
 
 
-def _age_h(started_at: str) -> float:
-    return (datetime.now(UTC) - datetime.fromisoformat(started_at)).total_seconds() / 3600
+def _age(started_at: str) -> timedelta:
+    return datetime.now(UTC) - datetime.fromisoformat(started_at)

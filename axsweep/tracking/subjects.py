@@ -11,7 +11,7 @@ from axsweep.analysis.units import metric_named
 from axsweep.records.series import Sample, Series
 from axsweep.store import Filters, History
 from axsweep.tracking.scope import Judged, Runs
-from axsweep.tracking.verdicts import Options
+from axsweep.tracking.verdicts import Limit, Options
 
 POINTS_AT_ONCE = 12
 
@@ -53,6 +53,16 @@ def parts_of(point: Runs, metric: str) -> Iterator[tuple[tuple[Series, ...], lis
     """The series and the runs of each subject of a metric."""
     for part in [point] if is_serial(metric) else [[pair] for pair in point]:
         yield tuple(series for series, _ in part), _merged([samples for _, samples in part])
+
+
+def limited(
+    judged: Judged, options: Options, metrics: list[str]
+) -> Iterator[tuple[Limit, tuple[Series, ...], Night | None]]:
+    """Each limit on each of its subjects that has an `ok` run."""
+    for limit in options.limits:
+        for series, runs in chain.from_iterable(parts_of(point, limit.metric) for point in points_of(judged.runs)):
+            if any(run.status == "ok" for run in runs):
+                yield limit, series, next(iter(nights_of([runs], metrics.index(limit.metric))), None)
 
 
 def subjects_of(history: History, judged: Sequence[Judged], options: Options) -> list[Subject]:

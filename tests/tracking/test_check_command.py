@@ -46,7 +46,7 @@ def test_names_stay_text_in_junit_and_markdown(axsweep):
     assert axsweep("check", "--format", "junit", expect=1).stdout == xml
     suite = ElementTree.fromstring(xml).find("testsuite")
     assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
-    assert suite.find("testcase[failure]").get("name").startswith("<script>|\\x1b[2J& traffic")
+    assert suite.find("testcase[failure]").get("name").startswith("<script>|\\x1b[2J& on traffic")
 
 
 def test_junit_fails_when_there_is_nothing_to_judge(axsweep):

@@ -88,10 +88,31 @@ def test_a_slow_host_is_named_and_excuses_two_nights(nights, kind):
 def test_a_slow_host_excuses_neither_a_much_larger_fall_nor_one_that_was_there_before():
     store(
         nightly([*noisy(100, 8), 80, SLOW_HOST], model="older"),
-        nightly([*noisy(100, 9), {"fps": 50.0, "readings": {"calibration_ms": 12.6}}], slot=1, model="larger"),
+        nightly([*noisy(100, 9), {"fps": 50.0, "readings": {"calibration_ms": 13.0}}], slot=1, model="larger"),
     )
     found = [(verdict.kind, verdict.host_slow) for verdict in findings().verdicts if verdict.metric == "fps"]
     assert found == [("regressed", True)] * 2
+
+
+@pytest.mark.parametrize(
+    ("tonight", "kind"),
+    [
+        ({"device_ms": 6.4, "host_ms": 2.3}, "inconclusive"),
+        ({"device_ms": 6.4, "host_ms": 2.3, "tags": {"sdk": "2"}}, "regressed"),
+        ({"device_ms": 6.7}, "regressed"),
+    ],
+)
+def test_every_stage_slowing_with_nothing_changed_is_taken_for_the_host(tonight, kind):
+    store(nightly([*noisy(100, 8), {"fps": 92.0, **tonight}]))
+    verdict = fps_verdict()
+    assert (verdict.kind, verdict.host_slow) == (kind, "host_ms" in tonight)
+
+
+def test_a_slow_host_does_not_excuse_one_stage_that_took_all_the_time():
+    runs = nightly([*noisy(100, 8), SLOW_HOST])
+    runs[-1].result["per_operator"]["nms"] |= {"mean_ms": 2.5, "cpu_mean_ms": 2.4}
+    store(runs)
+    assert (fps_verdict().kind, fps_verdict().stages[0].name) == ("regressed", "nms")
 
 
 @pytest.mark.parametrize(("again_fps", "kind"), [(100.0, "unchanged"), (85.0, "regressed")])
@@ -120,10 +141,15 @@ def test_a_confirmation_that_breaks_is_reported_and_not_tried_for_ever():
     assert [verdict.kind for verdict in found.verdicts] == ["regressed", "broken", "unchanged"]
 
 
-def test_a_refusal_to_confirm_leaves_the_verdicts():
-    def refuse(run):
-        raise UserError("the model has changed")
+def test_a_refusal_for_one_machine_leaves_its_verdicts_and_the_others_confirmations():
+    def only_here(run):
+        if run.machine != "here":
+            raise UserError(f"not on {run.machine}")
+        return {"result": make_result(fps=100.0)}
 
-    store(nightly([*noisy(100, 8), 85]))
-    found = findings(again=refuse)
-    assert (found.refusal, found.exit_code) == ("the model has changed", Exit.REGRESSION)
+    falling = [*noisy(100, 8), 85]
+    store(*(nightly(falling, prefix=name, machine=name) for name in ("away", "here")))
+    store(nightly(falling, prefix="stale", machine="stale", ending=9))
+    found = findings(again=only_here)
+    assert found.refusal == "not on away"
+    assert {v.series[0].machine for v in found.verdicts if v.kind == "regressed"} == {"away", "stale"}
