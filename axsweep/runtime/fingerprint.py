@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from numbers import Real
 from typing import Any
@@ -20,7 +20,7 @@ MAX_DEPTH = 8
 _PROJECTIONS = 6
 
 
-def fingerprint(runnable: Callable[[Any], Any], video: str | os.PathLike[str]) -> str:
+def fingerprint(runnable: Callable[[Any], Any], video: str | os.PathLike[str] | Iterable[Any]) -> str:
     """Covers each device step's output as well as the result, since no detections look the same from any model."""
     pipeline = as_operator(runnable)
     with closing(Footage(video, pipeline.takes_frames)) as footage:

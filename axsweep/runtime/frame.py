@@ -11,6 +11,9 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+FINE_STEPS = 256
+_BYTE, _FINE = np.dtype(np.uint8), np.dtype(np.uint16)
+_FINE_RANGE = np.uint16(0), np.uint16(255 * FINE_STEPS)
 
 
 class _Scalers(threading.local):
@@ -80,18 +83,27 @@ class Frame:
         picture = self.picture
         return (picture.height, picture.width) if self.orientation.transposed else (picture.width, picture.height)
 
-    def planes(self, width: int, height: int) -> list[Array]:
-        """Red, green and blue, upright and at this size, converted and resized in one pass."""
-        stored = (height, width) if self.orientation.transposed else (width, height)
-        green, blue, red = _scalers.convert(self.picture, *stored, "gbrp").planes
-        planes = [_view(plane, (plane.height, plane.width), (1,)) for plane in (red, green, blue)]
+    def planes(self, width: int, height: int, fine: bool = False) -> list[Array]:
+        """Red, green and blue, upright and at this size, converted and resized in one pass.
+
+        They are uint8. If `fine`, resized planes come unrounded, as uint16 with FINE_STEPS to a level, which is faster.
+        """
+        picture = self.picture
+        if self.orientation.transposed:
+            width, height = height, width
+        fine = fine and (width, height) != (picture.width, picture.height)
+        green, blue, red = _scalers.convert(picture, width, height, "gbrp16" if fine else "gbrp").planes
+        planes = [_view(plane, (height, width), _FINE if fine else _BYTE) for plane in (red, green, blue)]
+        if fine:
+            for plane in planes:
+                plane.clip(*_FINE_RANGE, plane)
         return planes if self.orientation == UPRIGHT else [self.orientation.apply(plane) for plane in planes]
 
     def rgb(self) -> Array:
         """An upright, contiguous HxWx3 uint8 array that belongs to the caller."""
         picture = self.picture
         converted = _scalers.convert(picture, picture.width, picture.height, "rgb24")
-        pixels = self.orientation.apply(_view(converted.planes[0], (picture.height, picture.width, 3), (3, 1)))
+        pixels = self.orientation.apply(_view(converted.planes[0], (picture.height, picture.width, 3), _BYTE))
         return pixels.copy() if converted is picture else np.ascontiguousarray(pixels)
 
 
@@ -99,7 +111,7 @@ def channels_of(image: Frame | Array) -> list[Array]:
     """An image's one or three planes. Alpha is dropped."""
     if isinstance(image, Frame):
         return image.planes(*image.size)
-    shape = getattr(image, "shape", ())
+    shape: tuple[int, ...] = getattr(image, "shape", ())
     if len(shape) == 2:
         return [image]
     if len(shape) != 3 or shape[2] not in (1, 3, 4):
@@ -107,7 +119,8 @@ def channels_of(image: Frame | Array) -> list[Array]:
     return [image[..., channel] for channel in range(min(shape[2], 3))]
 
 
-def _view(plane: VideoPlane, shape: tuple[int, ...], inner_strides: tuple[int, ...]) -> Array:
+def _view(plane: VideoPlane, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     # A picture stored bottom-up, as in BMP, has a negative line size.
     first_row = 0 if plane.line_size > 0 else -plane.line_size * (shape[0] - 1)
-    return np.ndarray(shape, np.uint8, memoryview(plane), first_row, (plane.line_size, *inner_strides))
+    strides = (plane.line_size, dtype.itemsize) if len(shape) == 2 else (plane.line_size, shape[2], 1)
+    return np.ndarray(shape, dtype, memoryview(plane), first_row, strides)

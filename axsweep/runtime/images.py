@@ -82,14 +82,14 @@ class Fit(Operator):
         """The size to which a frame of this size is resized, before it is centred on the output."""
         return self.width, self.height
 
-    def place(self, image: Frame | Array) -> tuple[list[Array], tuple[slice, slice]]:
+    def place(self, image: Frame | Array, fine: bool = False) -> tuple[list[Array], tuple[slice, slice]]:
         """The visible part of the resized planes, and the rows and columns of the output that it covers."""
         frame = Frame.of(image)
         size = frame.size
         width, height = self.resized(*size)
         left, top = int((self.width - width) / 2), int((self.height - height) / 2)
         latest.placement = Placement(left, top, width, height, *size)
-        planes = frame.planes(width, height)
+        planes = frame.planes(width, height, fine)
         if left < 0 or top < 0 or width > self.width or height > self.height:
             planes = [plane[-top : self.height - top, -left : self.width - left] for plane in planes]
             left = top = 0

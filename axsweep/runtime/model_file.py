@@ -53,7 +53,7 @@ def _external_data(path: Path) -> list[str]:
         if content.find(_EXTERNAL_DATA_KEY) < 0:
             return []
     import onnx
-    from google.protobuf.message import DecodeError
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
     try:
         return sorted(set(_locations(onnx.load(path, format="protobuf", load_external_data=False))))

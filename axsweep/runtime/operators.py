@@ -3,11 +3,12 @@
 import copy
 import os
 from collections.abc import Callable, Generator, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 from axsweep.runtime import scheduler
 from axsweep.runtime.profiler import SOURCE_PULL
-from axsweep.runtime.streaming import Step, stream_steps
+from axsweep.runtime.streaming import Call, Step, stream_steps
 
 
 class Operator:
@@ -31,6 +32,15 @@ class Operator:
     @property
     def steps(self) -> Sequence["Operator"]:
         return (self,)
+
+    @property
+    def calls(self) -> Sequence[Call]:
+        """What to call for each of the steps."""
+        return (self.run,)
+
+    def lending(self) -> Call:
+        """Like `run`, but a result may be overwritten by the same thread's next call."""
+        return self.run
 
     def changed(self, **attributes: Any) -> Self:
         """A copy with other attributes."""
@@ -67,7 +77,8 @@ class Operator:
         settings = scheduler.current()
         window = settings.window(max_in_flight)
         self.reserve(window)
-        steps = [Step(name, step.kind, step.in_order, step.run) for name, step in _named(self.steps).items()]
+        named = zip(_named(self.steps).items(), self.calls, strict=True)
+        steps = [Step(name, step.kind, step.in_order, call) for (name, step), call in named]
         if not isinstance(source, str | os.PathLike):
             return stream_steps(steps, source, window, settings.profiler)
         from axsweep.runtime.source import play
@@ -100,6 +111,8 @@ class Seq(Operator):
         for index in range(len(steps) - 1):
             steps[index : index + 2] = steps[index].placed_before(steps[index + 1])
         self._steps = tuple(steps)
+        lent = [step.run if following.keeps_input else step.lending() for step, following in pairwise(steps)]
+        self._calls = (*lent, steps[-1].run)
         self.takes_frames = steps[0].takes_frames
 
     def __repr__(self) -> str:
@@ -109,9 +122,13 @@ class Seq(Operator):
     def steps(self) -> Sequence[Operator]:
         return self._steps
 
+    @property
+    def calls(self) -> Sequence[Call]:
+        return self._calls
+
     def run(self, value: Any) -> Any:
-        for step in self._steps:
-            value = step.run(value)
+        for call in self._calls:
+            value = call(value)
         return value
 
     def reserve(self, window: int) -> None:

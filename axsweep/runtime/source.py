@@ -28,7 +28,7 @@ class Footage:
         if isinstance(video, str | os.PathLike):
             self.clip = Clip(video)
             frame, self.is_image = self.clip.first()
-            self._first = frame if takes_frames else frame.rgb()
+            self._first: Any = frame if takes_frames else frame.rgb()
             return
         self._items = video
         if iter(video) is video:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from axsweep.runtime.profiler import LOGGER, SOURCE_PULL, OperatorProfiler
 
 Call = Callable[[Any], Any]
-Outbox = SimpleQueue[tuple[Any, BaseException | None]]
+_Job = tuple[int, Any, SimpleQueue[tuple[Any, BaseException | None]]]  # index, item, and a box for result or error
 
 
 class Step(NamedTuple):
@@ -55,17 +55,14 @@ def _serially(calls: list[Call], pull: Call, items: Iterator[Any]) -> Generator[
 
 
 def _concurrently(workers: "_Workers", pull: Call, items: Iterator[Any], window: int) -> Generator[Any, None, None]:
-    in_flight: deque[Outbox] = deque()
-    submit, index = workers.inbox.put, 0
+    in_flight: deque[_Job] = deque()
+    index = 0
     source_error: Exception | None = None
     try:
         while in_flight or not source_error:
             # A finished result goes out before the next pull, which may block on a slow source.
-            if in_flight and (source_error or len(in_flight) == window or not in_flight[0].empty()):
-                result, error = in_flight.popleft().get()
-                if error:
-                    raise error
-                yield result
+            if in_flight and (source_error or len(in_flight) == window or not in_flight[0][2].empty()):
+                yield workers.result(in_flight.popleft())
                 continue
             if index < window:
                 workers.start_one()
@@ -74,9 +71,7 @@ def _concurrently(workers: "_Workers", pull: Call, items: Iterator[Any], window:
             except Exception as ended:
                 source_error = ended
                 continue
-            outbox: Outbox = SimpleQueue()
-            in_flight.append(outbox)
-            submit((index, item, outbox))
+            in_flight.append(workers.submit(index, item))
             index += 1
         if not isinstance(source_error, StopIteration):
             raise source_error
@@ -112,31 +107,59 @@ class _Workers:
     """One thread per place in the window, so an item that waits for its turn never starves an earlier one."""
 
     def __init__(self, steps: Sequence[Step]) -> None:
-        self.inbox: SimpleQueue[tuple[int, Any, Outbox] | None] = SimpleQueue()
         self._steps = [(step.run, _Turns() if step.in_order else None) for step in steps]
         self._threads: list[threading.Thread] = []
+        self._unclaimed: deque[_Job] = deque()  # a job is claimed by removing it, which is atomic
+        self._wake: SimpleQueue[bool] = SimpleQueue()
 
     def start_one(self) -> None:
         thread = threading.Thread(target=self._work, name=f"axsweep-worker-{len(self._threads)}", daemon=True)
         thread.start()
         self._threads.append(thread)
 
+    def submit(self, index: int, item: Any) -> _Job:
+        job: _Job = index, item, SimpleQueue()
+        self._unclaimed.append(job)
+        if self._wake.qsize() < len(self._unclaimed):
+            self._wake.put(True)
+        return job
+
+    def result(self, oldest: _Job) -> Any:
+        """Nothing can be yielded before the oldest job, so the caller runs it itself if no worker has begun it."""
+        index, item, outbox = oldest
+        try:
+            self._unclaimed.remove(oldest)
+        except ValueError:
+            pass
+        else:
+            return self._run(index, item)
+        result, error = outbox.get()
+        if error:
+            raise error
+        return result
+
     def close(self) -> None:
+        self._unclaimed.clear()
         for _, turns in self._steps:
             if turns:
                 turns.close()
         for _ in self._threads:
-            self.inbox.put(None)
+            self._wake.put(False)
         for thread in self._threads:
             thread.join()
 
+    def _run(self, index: int, value: Any) -> Any:
+        for call, turns in self._steps:
+            value = call(value) if turns is None else turns.take(index, call, value)
+        return value
+
     def _work(self) -> None:
-        steps, take = self._steps, self.inbox.get
-        while job := take():
-            index, value, outbox = job
+        while self._wake.get():
             try:
-                for call, turns in steps:
-                    value = call(value) if turns is None else turns.take(index, call, value)
-                outbox.put((value, None))
+                index, item, outbox = self._unclaimed.popleft()
+            except IndexError:
+                continue
+            try:
+                outbox.put((self._run(index, item), None))
             except BaseException as error:
                 outbox.put((None, error))

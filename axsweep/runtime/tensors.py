@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -9,10 +10,11 @@ from numpy.typing import DTypeLike
 
 from axsweep.errors import UserError
 from axsweep.records.model import Layout
-from axsweep.runtime.frame import Array, channels_of
+from axsweep.runtime.frame import FINE_STEPS, Array, channels_of
 from axsweep.runtime.images import ConvertColor, Fit, convert_color
 from axsweep.runtime.inference import Inference
 from axsweep.runtime.operators import Operator
+from axsweep.runtime.streaming import Call
 
 Numbers = float | Sequence[float]
 
@@ -25,13 +27,14 @@ class _Channel:
         self._unchanged = gain == 1 and bias == 0 and np.can_cast(np.uint8, dtype) and dtype != np.float16
         self.levels = self._convert(np.arange(256))
 
-    def write(self, plane: Array, out: Array) -> None:
-        if self._unchanged and plane.dtype == np.uint8:
-            out[...] = plane
-        elif self._dtype == np.float32:
-            np.multiply(plane, self._gain, out)
+    def write(self, plane: Array, out: Array, steps: int) -> None:
+        if self._dtype == np.float32:
+            out[...] = plane  # a cast of its own is faster than one inside the product
+            np.multiply(out, self._gain / steps, out)
             if self._bias:
                 np.add(out, self._bias, out)
+        elif self._unchanged and plane.dtype == np.uint8:
+            out[...] = plane
         else:
             out[...] = self.levels.take(plane) if plane.dtype == np.uint8 else self._convert(plane)
 
@@ -60,21 +63,21 @@ class ToTensor(Operator):
     ) -> None:
         self._asked = mean, std, scale, layout, dtype
         wanted = model.image_input() if model else None
-        self._dtype = np.dtype(dtype if dtype is not None else wanted.dtype if wanted else np.float32)
+        self.dtype = np.dtype(dtype if dtype is not None else wanted.dtype if wanted else np.float32)
         self._layout = layout or (wanted.layout if wanted else "nchw")
         self._count = wanted.channels if wanted else None
         self._batch = () if wanted and len(wanted.shape) == 3 else (1,)
-        if self._layout not in get_args(Layout) or self._dtype.kind not in "fiu":
-            raise UserError(f"to_tensor: cannot make a tensor of layout {self._layout} and type {self._dtype}")
+        if self._layout not in get_args(Layout) or self.dtype.kind not in "fiu":
+            raise UserError(f"to_tensor: cannot make a tensor of layout {self._layout} and type {self.dtype}")
         if scale is None:
-            scale = 1 / 255 if self._dtype.kind == "f" else 1
+            scale = 1 / 255 if self.dtype.kind == "f" else 1
         if mean is None:
-            mean = 128 * scale if self._dtype == np.int8 else 0
+            mean = 128 * scale if self.dtype == np.int8 else 0
         means, stds = np.ravel(mean), np.ravel(1 if std is None else std)
         if not {len(means), len(stds)} <= {1, self._count or 3} or not stds.all():
             counts = "1 value" if self._count == 1 else "1 or 3 values"
             raise UserError(f"mean and std take {counts} each, and std cannot be 0; not mean={mean} and std={std}")
-        self._channels = [_Channel(scale / s, -m / s, self._dtype) for m, s in np.broadcast(means, stds)]
+        self._channels = [_Channel(scale / s, -m / s, self.dtype) for m, s in np.broadcast(means, stds)]
 
     def placed_before(self, following: Operator) -> tuple[Operator, Operator]:
         if not isinstance(following, Inference):
@@ -107,12 +110,13 @@ class ToTensor(Operator):
     def allocate(self, count: int, height: int, width: int) -> tuple[Array, list[Array]]:
         """An empty tensor, and a view of each of its channels."""
         planar = self._layout == "nchw"
-        image = np.empty((count, height, width) if planar else (height, width, count), self._dtype)
+        image = np.empty((count, height, width) if planar else (height, width, count), self.dtype)
         return image.reshape(self._batch + image.shape), list(image if planar else image.transpose(2, 0, 1))
 
-    def write(self, planes: list[Array], views: list[Array]) -> None:
+    def write(self, planes: list[Array], views: list[Array], steps: int = 1) -> None:
+        """`steps` of a plane's values make one level. Only a float32 tensor takes more than one."""
         for index, plane in enumerate(planes):
-            self._channels[index % len(self._channels)].write(plane, views[index])
+            self._channels[index % len(self._channels)].write(plane, views[index], steps)
 
     def fill(self, level: int, views: list[Array]) -> None:
         for index, view in enumerate(views):
@@ -133,22 +137,22 @@ class Fused(Operator):
     def __init__(self, fit: Fit, color: ConvertColor | None, to_tensor: ToTensor) -> None:
         self.name = "+".join(step.name for step in (fit, color, to_tensor) if step)
         self._fit, self._color, self._to_tensor = fit, color, to_tensor
-        self._buffer: _Buffer | None = None
 
     def placed_before(self, following: Operator) -> tuple[Operator, Operator]:
-        # A thread's tensor is reused only where the next step has finished with it on returning.
-        to_tensor, _ = self._to_tensor.placed_before(following)
-        return self.changed(_to_tensor=to_tensor, _buffer=None if following.keeps_input else _Buffer()), following
+        return self.changed(_to_tensor=self._to_tensor.placed_before(following)[0]), following
 
-    def run(self, value: Any) -> Array:
+    def lending(self) -> Call:
+        return partial(self.run, buffer=_Buffer())
+
+    def run(self, value: Any, buffer: _Buffer | None = None) -> Array:
         fit, to_tensor = self._fit, self._to_tensor
-        planes, region = fit.place(value)
+        planes, region = fit.place(value, fine=to_tensor.dtype == np.float32)
         planes = to_tensor.matched(convert_color(planes, self._color.color) if self._color else planes)
-        buffer = self._buffer or _Buffer()
+        buffer = buffer or _Buffer()
         if buffer.holds != (len(planes), region):
             buffer.tensor, views = to_tensor.allocate(len(planes), fit.height, fit.width)
             if planes[0].shape != views[0].shape:
                 to_tensor.fill(fit.pad, views)
             buffer.holds, buffer.views = (len(planes), region), [view[region] for view in views]
-        to_tensor.write(planes, buffer.views)
+        to_tensor.write(planes, buffer.views, 1 if planes[0].dtype == np.uint8 else FINE_STEPS)
         return buffer.tensor

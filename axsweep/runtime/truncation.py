@@ -5,14 +5,18 @@ from pathlib import Path
 from av.video.stream import VideoStream
 
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
-_TS_PACKET_BYTES = (188, 192, 204)
+_TS_SYNC, _TS_PACKET_BYTES = b"\x47", (188, 204)
 
 
 def truncation(path: Path, container: str, stream: VideoStream) -> str | None:
     """The evidence, if there is some. Frame counts and durations are none: headers get them wrong."""
     size = path.stat().st_size
     if container == "mpegts":
-        return None if any(size % packet == 0 for packet in _TS_PACKET_BYTES) else "its last packet is incomplete"
+        with path.open("rb") as file:
+            file.seek(max(size - max(_TS_PACKET_BYTES), 0))
+            tail = file.read()
+        whole = any(tail[-packet:].startswith(_TS_SYNC) for packet in _TS_PACKET_BYTES)
+        return None if whole else "its last packet is incomplete"
     promised = 0
     if container.startswith("mov,") and stream.index_entries:
         last = stream.index_entries[-1]
