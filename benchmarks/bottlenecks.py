@@ -51,7 +51,7 @@ def pipeline(host, device):
 # The label expected, and the pipeline, source and window built to have it.
 BUILT = {
     "decode": (pipeline(wait("prepare", 2), wait("infer", 4)), Source(30), 4),
-    "host stage prepare": (pipeline(op.ordered(wait("prepare", 20)), wait("infer", 4)), Source(), 4),
+    "host stage prepare": (pipeline(op.ordered(wait("prepare", 10)), wait("infer", 15)), Source(), 8),
     "device": (pipeline(wait("prepare", 2), wait("infer", 20, at_once=1)), Source(), 4),
     "window too small": (pipeline(wait("prepare", 20), wait("infer", 20, at_once=4)), Source(), 2),
     "saturated CPUs": (pipeline(compute, wait("infer", 1)), Source(), 3 * round(usable_cpus())),

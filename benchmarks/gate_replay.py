@@ -1,6 +1,6 @@
 """Replay the gate over many nights of many series whose noise is drawn from real benchmark histories.
 
-    python benchmarks/gate_replay.py SERIES.jsonl [--nights 1000] [--series 300] [--history 100]
+    python -m benchmarks.gate_replay SERIES.jsonl [--nights 1000] [--series 300] [--history 100]
 
 SERIES.jsonl has a {"name", "values"} a line; those named quiet/... are times, in calm stretches. Each series of the
 replay draws its fps from one of them, and a confirmation is a new draw. After `--history` judged nights everything
@@ -21,7 +21,8 @@ from axsweep.records.series import Sample
 
 MIN_CHANGE = 0.03
 STEP = 0.9
-STEPS_A_NIGHT = 30
+STEPS_A_NIGHT = 10
+PATIENCE = 4  # nights
 
 
 def measure(times, rng, night, confirmation=0, factor=1.0):
@@ -52,10 +53,20 @@ def replay(sources, nights, rng, confirm, tally):
             tally["again"] += len(tonight.draws) - 1
         tally.update(nights=1, alarms=kinds["regressed"] > 0, verdicts=len(cases), unsure=kinds["inconclusive"])
         for index in rng.sample(range(len(cases)), min(STEPS_A_NIGHT, len(cases))):
-            slowed = nights_of([[measure(sources[index], rng, night, factor=STEP)]], 0)
-            case = replace(cases[index], recent=[*cases[index].recent[:-1], *slowed])
-            kind, _ = settle(gate, case, sources[index], rng, confirm, STEP)
-            tally.update(steps=1, caught=kind == "regressed", flagged=kind in ("regressed", "inconclusive"))
+            kinds = step(gate, histories[index][:-1], sources[index], rng, confirm)
+            tally.update(steps=1, caught=kinds[0] == "regressed", flagged=kinds[0] in ("regressed", "inconclusive"))
+            tally["caught soon"] += kinds[-1] == "regressed"
+
+
+def step(gate, past, times, rng, confirm):
+    """The verdicts on a series that has become slower, until the first red one."""
+    kinds = []
+    while len(kinds) < PATIENCE and "regressed" not in kinds:
+        case = case_of(past, *nights_of([[measure(times, rng, len(past), factor=STEP)]], 0), -1, MIN_CHANGE)
+        kind, tonight = settle(gate, case, times, rng, confirm, STEP)
+        kinds.append(kind)
+        past.append(tonight)
+    return kinds
 
 
 def figures(quiet, *, nights, series, history, confirm, seed):
@@ -68,6 +79,7 @@ def figures(quiet, *, nights, series, history, confirm, seed):
         "inconclusive_pct": round(100 * tally["unsure"] / tally["verdicts"], 1),
         "steps_caught_pct": round(100 * tally["caught"] / tally["steps"], 1),
         "steps_caught_or_inconclusive_pct": round(100 * tally["flagged"] / tally["steps"], 1),
+        f"steps_caught_within_{PATIENCE}_nights_pct": round(100 * tally["caught soon"] / tally["steps"], 1),
         "extra_runs_pct": round(100 * tally["again"] / tally["verdicts"], 1),
     }
 

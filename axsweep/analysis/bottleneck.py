@@ -12,6 +12,7 @@ Kind = Literal["decode", "host", "device", "cpu", "window"]
 SATURATED = 0.85  # of the usable cores, or of the device's own rate
 DOMINANT = 0.7  # of a frame's time in the pipeline
 QUEUED = 1.3  # a frame's time under load, over its serial latency
+HAND_OVER_MS = 0.2
 STARVED = 0.25  # of the decode queue's capacity, and of the time spent waiting for it
 
 
@@ -54,6 +55,12 @@ class _Load:
     def slowdown(self) -> float:
         """A frame's time under load over its serial latency: above 1, frames wait for something."""
         return self.frame_ms / (self.metrics.get("latency_p50_ms") or self.frame_ms)
+
+    @property
+    def unfilled(self) -> bool:
+        """Much of the window is in no step: its frames wait between steps, where no stage counts the time."""
+        depth = self.metrics.get("in_flight_depth")
+        return self.window > 1 and depth is not None and depth < DOMINANT * self.window
 
     @property
     def device_share(self) -> float:
@@ -101,11 +108,18 @@ def bottleneck(run: RunRecord) -> Bottleneck | None:
     queued = load.slowdown >= QUEUED
     if load.window > 1 and load.device_share >= SATURATED and (queued or not load.device_on_cpu):
         return Bottleneck("device", "device", _device_evidence(load))
-    stage = next(iter(load.host_stages), None)
-    if stage and (stage.wall_ms >= DOMINANT * load.frame_ms or (queued and load.host_ms > load.device_ms)):
-        return Bottleneck("host", f"host stage {stage.name}", _host_evidence(load, stage), stage.name)
+    # A step that takes one frame at a time is its pipeline's limit once it is never idle.
+    for stage in load.host_stages if load.unfilled else ():
+        if SATURATED <= stage.wall_ms * load.profiled_fps / 1000 <= 1.02:
+            return Bottleneck("host", f"host stage {stage.name}", _serial_evidence(load, stage), stage.name)
+    for stage in load.host_stages[:1]:
+        if stage.wall_ms >= DOMINANT * load.frame_ms or (queued and load.host_ms > load.device_ms):
+            return Bottleneck("host", f"host stage {stage.name}", _host_evidence(load, stage), stage.name)
     if queued and load.window > 1 and load.device_ms >= load.host_ms:
         return Bottleneck("device", "device", _device_evidence(load))
+    if load.unfilled and load.frame_ms < HAND_OVER_MS:
+        short = f"A frame's steps take only {load.frame_ms:.3f} ms, so handing frames between threads costs as much."
+        return Bottleneck("host", "host stream loop", (short, _depth_line(load), *_cores_line(load)))
     return Bottleneck("window", "window too small", _window_evidence(load))
 
 
@@ -176,6 +190,21 @@ def _host_evidence(load: _Load, stage: StageTime) -> tuple[str, ...]:
     computing = "" if stage.cpu_ms is None else f", {stage.cpu_ms:.2f} ms of it on a CPU"
     share = f"{stage.name} takes {stage.wall_ms:.2f} ms, {stage.wall_ms / load.frame_ms:.0%} of a frame's time"
     return (f"{share}{computing}.", _queueing_line(load, "it"), *_device_line(load), *_cores_line(load))
+
+
+def _serial_evidence(load: _Load, stage: StageTime) -> tuple[str, ...]:
+    return (
+        f"{stage.name} takes {stage.wall_ms:.2f} ms a frame, which keeps it busy "
+        f"{min(1.0, stage.wall_ms * load.profiled_fps / 1000):.0%} of the time.",
+        _depth_line(load),
+        *_device_line(load),
+        *_cores_line(load),
+    )
+
+
+def _depth_line(load: _Load) -> str:
+    depth = load.metrics["in_flight_depth"]
+    return f"Of a window of {load.window:g}, only {depth:.1f} frames are in a step; the rest wait between steps."
 
 
 def _window_evidence(load: _Load) -> tuple[str, ...]:

@@ -2,7 +2,9 @@
 
 import math
 import sys
+from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 
 import click
 
@@ -75,12 +77,9 @@ def history(
 
     A few series get a chart each; more get a line each.
     """
-    from dataclasses import replace
-
     from axsweep.analysis.labels import labels
     from axsweep.report import history_table as tables
     from axsweep.report.chart import chart
-    from axsweep.report.table import printable
     from axsweep.store import locate, open_history, parse_filters
     from axsweep.tracking.lookup import newest
     from axsweep.tracking.timelines import remarks, timelines
@@ -90,29 +89,28 @@ def history(
         raise UserError(f"name the metric first, such as: axsweep history fps {metric}")
     asked = parse_filters(others)
     with open_history(locate(db)) as opened:
-        overview = format_name in _FOR_PEOPLE and not everything and len(opened.series(asked)) > CHARTED_SERIES
+        names = labels(opened.series(asked))
+        overview = format_name in _FOR_PEOPLE and not everything and len(names) > CHARTED_SERIES
         last = last or (OVERVIEW_SWEEPS if overview else None)
         filters, cut = newest(opened, asked, last) if last else (asked, False)
-        if not (found := list(timelines(opened, filters, metric))):
-            say(f"No run{f' that matches {asked}' if asked else ''} has {metric}.")
+        rest = timelines(opened, filters, metric)
+        first = list(islice(rest, 1))
+        found = chain(first, rest)
         if format_name not in _FOR_PEOPLE:
             print_table(tables.moments_table(found), format_name)
-        elif overview and found:
-            notes = [
-                *([_only_last(last)] if cut and last else []),
-                "Add filters, such as model= and cores=, for a chart.",
-            ]
-            print_table(tables.overview_table(metric, found, notes), format_name)
+        elif overview and first:
+            notes = [*([_only_last(last)] if cut and last else []), "Add filters, such as cores=4, for a chart."]
+            print_table(tables.overview_table(metric, found, names, notes), format_name)
         else:
-            names = labels(series for series, _ in found)
             for index, (series, moments) in enumerate(found):
                 table = tables.series_table(moments, remarks(opened, moments), everything=everything)
                 title = tables.title_of(metric, names[series.id])
-                if format_name == "table":
-                    title = "\n\n".join(filter(None, [printable(title), chart(moments)]))
+                drawn = chart(moments) if format_name == "table" else ""
                 sys.stdout.write("\n" if index else "")
-                print_table(replace(table, title=title), format_name)
-    return Exit.FINE if found else Exit.NOTHING_TO_JUDGE
+                print_table(replace(table, title=f"{title}\n\n{drawn}" if drawn else title), format_name)
+    if not first:
+        say(f"No run{f' that matches {asked}' if asked else ''} has {metric}.")
+    return Exit.FINE if first else Exit.NOTHING_TO_JUDGE
 
 
 @click.command()
@@ -132,8 +130,6 @@ def compare(
       axsweep compare tags.sdk=1.9 tags.sdk=1.10 model=yunet
       axsweep compare 'last backend=onnxruntime' 'last backend=openvino'
     """
-    from dataclasses import replace
-
     from axsweep.report.compare_table import compare_table
     from axsweep.store import locate, open_history, parse_filters
     from axsweep.tracking import compare as comparing

@@ -1,9 +1,8 @@
 """A metric over time: sweep by sweep for a few series, one line each for many."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, cast
 
-from axsweep.analysis.labels import labels
 from axsweep.analysis.timeline import Moment
 from axsweep.analysis.units import metric_named
 from axsweep.report.cells import SERIES_COLUMNS, minute, percent, series_cells, some
@@ -22,15 +21,16 @@ def title_of(metric: str, label: str) -> str:
 
 
 def moments_table(timelines: Iterable[Timeline]) -> Table:
-    """Every sweep of every series, for programs."""
-    rows = [
-        cells | moment._asdict()
-        for series, moments in timelines
-        for cells in [series_cells(series)]
-        for moment in moments
-    ]
-    reasons = dict.fromkeys(f"Units change: {row['units_change']}" for row in rows if row["units_change"])
-    return Table([*SERIES_COLUMNS, *map(Column, Moment._fields)], rows, notes=list(reasons))
+    """Every sweep of every series, for JSON and CSV only. Their writers pass once, so no row is kept."""
+    notes: list[str] = []
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for series, moments in timelines:
+            notes.extend(note for note in _units_notes(moments) if note not in notes)
+            cells = series_cells(series)
+            yield from (cells | moment._asdict() for moment in moments)
+
+    return Table([*SERIES_COLUMNS, *map(Column, Moment._fields)], cast("Sequence[dict[str, Any]]", rows()), notes=notes)
 
 
 def series_table(moments: Sequence[Moment], remarks: Mapping[str, Sequence[object]], *, everything: bool) -> Table:
@@ -54,11 +54,11 @@ def series_table(moments: Sequence[Moment], remarks: Mapping[str, Sequence[objec
     return Table(columns, rows, notes=notes)
 
 
-def overview_table(metric: str, timelines: Sequence[Timeline], notes: Sequence[str]) -> Table:
+def overview_table(metric: str, timelines: Iterable[Timeline], names: Mapping[str, str], notes: Sequence[str]) -> Table:
     """Many series, for people: those that changed last come first."""
-    names = labels(series for series, _ in timelines)
-    rows = []
+    rows, units = [], list[str]()
     for series, moments in timelines:
+        units += [note for note in _units_notes(moments) if note not in units]
         change = next((moment for moment in reversed(moments) if moment.change_pct is not None), None)
         latest = moments[-1]
         rows.append(
@@ -80,7 +80,6 @@ def overview_table(metric: str, timelines: Sequence[Timeline], notes: Sequence[s
         Column("change", "last change", lambda row: percent(row["change"])),
         Column("on"),
     ]
-    units = _units_notes(moment for _, moments in timelines for moment in moments)
     if left_out := rows[MOST_SERIES:]:
         changed = sum(bool(row["on"]) for row in left_out)
         units.append(f"{len(left_out)} more series, {changed} of them with a change, aren't listed; --all charts all.")
@@ -104,4 +103,4 @@ def _note(moment: Moment, remarks: Sequence[object]) -> str:
 
 
 def _units_notes(moments: Iterable[Moment]) -> list[str]:
-    return list(dict.fromkeys(f"Units change (|): {moment.units_change}" for moment in moments if moment.units_change))
+    return list(dict.fromkeys(f"Units change: {moment.units_change}" for moment in moments if moment.units_change))

@@ -7,11 +7,10 @@ from itertools import chain
 from axsweep.analysis.gate import Gate
 from axsweep.analysis.labels import labels
 from axsweep.analysis.nights import Night
-from axsweep.analysis.units import changes_between, metric_named
+from axsweep.analysis.units import changes_between, figure, metric_named
 from axsweep.errors import UserError
 from axsweep.records.schema import metrics_of
 from axsweep.records.series import Series
-from axsweep.report.table import shown
 from axsweep.store import History
 from axsweep.tracking import explain, scope
 from axsweep.tracking.confirm import Measure, confirmed, updated
@@ -112,7 +111,7 @@ def _on_limit(
     if limit.holds(night.value):
         return replace(verdict, kind="limit met")
     words = (
-        f"{shown(night.value)} {metric_named(limit.metric).unit} breaks --{limit.side} {limit.metric}={limit.value:g}."
+        f"{figure(night.value)} {metric_named(limit.metric).unit} breaks --{limit.side} {limit.metric}={limit.value:g}."
     )
     return replace(verdict, kind="limit broken", explanation=(words,))
 
@@ -134,7 +133,7 @@ def _units_notes(history: History, subjects: list[Subject]) -> Iterator[str]:
             for change in changes:
                 sides = [side.get(change.new_metric, side.get(change.old_metric)) for side in values]
                 if change.new_metric.endswith("_ms") and None not in sides:
-                    steps.append(f"{change.new_metric} {shown(sides[0])} -> {shown(sides[1])}")
+                    steps.append(f"{change.new_metric} {figure(sides[0])} -> {figure(sides[1])}")
             example = f" ({after.model}: {', '.join(steps)})" if steps else ""
             reasons = " ".join(dict.fromkeys(change.reason for change in changes))
             yield f"Units change from schema {crossing[1]} to {crossing[2]}{example}. {reasons}"

@@ -10,10 +10,9 @@ from axsweep.analysis.gate import Judgement
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import Night
 from axsweep.analysis.stages import StageMove, slowed_where, stage_moves
-from axsweep.analysis.units import changes_between, metric_named
+from axsweep.analysis.units import changes_between, figure, metric_named
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Series
-from axsweep.report.table import shown
 from axsweep.tracking.subjects import Subject, is_serial
 from axsweep.tracking.verdicts import Verdict
 
@@ -57,7 +56,7 @@ def explained(verdict: Verdict, subject: Subject, judgement: Judgement, records:
     level = median(night.value for night in nights[-5:])
     worse = subject.case.sign * (level - baseline.value) > 0
 
-    loss = 1 - min(level, baseline.value) / max(level, baseline.value)
+    loss = 1 - min(level, baseline.value) / (max(level, baseline.value) or 1)
     before = _night_before(subject, judgement)
     changed = tuple(differences(*(facts_of(records[_planned(night)[0]]) for night in (before, nights[0]))))
     moves = stage_moves(*_at_one_window(usual, lately[-1]))
@@ -71,6 +70,8 @@ def explained(verdict: Verdict, subject: Subject, judgement: Judgement, records:
         lines.append(f"Noise has moved measurements this far before, or could.{again}")
     else:
         lines.append(_since(nights, before, level, baseline))
+    if subject.apart and abs(before.value - baseline.value) > abs(before.value - level):
+        lines.append(f"The other track's latest sweep is already at {figure(before.value)}.")
     if stages:
         lines.append(f"Stages that moved, per frame: {'; '.join(map(_stage_words, stages))}.")
     elif moves is not None:
@@ -154,7 +155,7 @@ def _how_much(verdict: Verdict, baseline: Baseline) -> str:
     change = "" if verdict.change_pct is None else f" ({verdict.change_pct:+.1f}%)"
     measured = f", in {verdict.confirmations + 1} measurements" if verdict.confirmations else ""
     return (
-        f"{shown(verdict.baseline)} -> {shown(verdict.value)} {unit}{change}{measured}. The baseline dates from "
+        f"{figure(verdict.baseline)} -> {figure(verdict.value)} {unit}{change}{measured}. The baseline dates from "
         f"{baseline.nights[0].started_at[:10]}, and sweeps vary by {verdict.noise_pct:.1f}%."
     )
 
@@ -170,10 +171,10 @@ def _since(nights: Sequence[Night], before: Night, level: float, baseline: Basel
 
 def _stage_words(move: StageMove) -> str:
     if move.before_ms is None:
-        return f"{move.name} is new, at {shown(move.after_ms)} ms"
+        return f"{move.name} is new, at {figure(move.after_ms)} ms"
     if move.after_ms is None:
-        return f"{move.name} is gone, from {shown(move.before_ms)} ms"
-    return f"{move.name} {shown(move.before_ms)} -> {shown(move.after_ms)} ms"
+        return f"{move.name} is gone, from {figure(move.before_ms)} ms"
+    return f"{move.name} {figure(move.before_ms)} -> {figure(move.after_ms)} ms"
 
 
 def _host_words(host: HostState, excused: bool) -> str:

@@ -24,6 +24,7 @@ class Subject:
     metric: str
     column: int  # of the metric in the samples' values
     case: Case
+    apart: bool  # the baseline is another track's
     sweeps_before: int
     previous: Sample | None  # the last `ok` run before this sweep, with or without the metric
 
@@ -92,7 +93,7 @@ def _subject(
     apart = options.against not in (None, series[0].track)
     previous = next((run for runs in reversed(sweeps) for run in runs if run.status == "ok" and not run.excluded), None)
     case = case_of(past, tonight, sign, options.min_change_pct / 100, apart=apart)
-    return Subject(series, metric, column, case, len(past), previous)
+    return Subject(series, metric, column, case, apart, len(past), previous)
 
 
 def _merged(lists: list[list[Sample]]) -> list[Sample]:

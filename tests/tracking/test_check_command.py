@@ -13,13 +13,16 @@ def test_a_pull_request_is_judged_against_another_track(axsweep):
     axsweep("check", "track=pr", expect=4)
     found = verdicts(axsweep, "track=pr", "--against", "nightly", expect=1)["fps"]
     assert (found["sweep"], found["changed"]) == ("pr000", ["tags.sdk"])
+    assert "already" not in found["explanation"]
     axsweep("check")
+    store(nightly([89], prefix="later", slot=9))
+    assert "already at 89" in axsweep("check", "pr000", "--against", "nightly", expect=1).stdout
 
 
 def test_limits_need_no_baseline(axsweep):
     store(nightly([100]))
     axsweep("check", "--min", "fps=100", "--max", "loaded_p99_ms=60")
-    assert "60.00 ms breaks --max loaded_p99_ms=50" in axsweep("check", "--max", "loaded_p99_ms=50", expect=1).stdout
+    assert "60 ms breaks --max loaded_p99_ms=50" in axsweep("check", "--max", "loaded_p99_ms=50", expect=1).stdout
     assert "have no temperature_c" in axsweep("check", "--min", "fps=1", "--max", "temperature_c=80", expect=4).stdout
 
 
