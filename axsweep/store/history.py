@@ -89,23 +89,21 @@ class History:
             yield from map(found.__getitem__, batch)
 
     def series(self, filters: Filters = EVERYTHING) -> list[Series]:
-        """Those with a matching run, in the order in which they first came."""
+        """Those with a matching run, in the order of their first one."""
         with self._database.transaction("read") as connection:
-            keys = reading.runs_per_series(connection, conditions(connection, filters))
-            return list(reading.series(connection, keys).values())
+            return [series for series, _ in reading.series(connection, conditions(connection, filters)).values()]
 
     def samples(self, filters: Filters, metrics: Sequence[str]) -> Iterator[tuple[Series, list[Sample]]]:
         """Each series with its matching runs, oldest first. A metric that a run lacks is None."""
         with self._database.transaction("read") as connection:
             where = conditions(connection, filters)
-            sizes = reading.runs_per_series(connection, where)
-            series = reading.series(connection, sizes)
-        groups = _within_memory(sizes)
+            series = reading.series(connection, where)
+        groups = _within_memory({key: size for key, (_, size) in series.items()})
         for keys in groups:
             part = [*where, one_of(RUN.c.series_key, keys)] if len(groups) > 1 else where
             with self._database.transaction("read") as connection:
                 found = reading.samples(connection, part, metrics)
-            yield from ((series[key], found.pop(key)) for key in keys)
+            yield from ((series[key][0], found.pop(key)) for key in keys)
 
     def provenance(self, filters: Filters, names: Sequence[str]) -> dict[str, dict[str, str]]:
         """By run id, those of the names that each run has, tags included. A name ending in `.` is a prefix.

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 from sys import intern
 from typing import Any
@@ -51,14 +51,13 @@ def sweeps(connection: Connection, *where: Condition) -> list[SweepRecord]:
     return [SweepRecord(*row) for _, *row in connection.execute(query)]
 
 
-def series(connection: Connection, keys: Collection[int]) -> dict[int, Series]:
-    rows = connection.execute(select(SERIES.c.key, SERIES.c.definition).where(one_of(SERIES.c.key, keys)))
-    return {key: Series(**json.loads(definition)) for key, definition in sorted(rows)}
-
-
-def runs_per_series(connection: Connection, where: Sequence[Condition]) -> dict[int, int]:
-    query = select(RUN.c.series_key, func.count()).where(*where).group_by(RUN.c.series_key)
-    return dict(sorted(connection.execute(query)))
+def series(connection: Connection, where: Sequence[Condition]) -> dict[int, tuple[Series, int]]:
+    """By key, each with its number of matching runs. Their order rests on no key, so it survives an import."""
+    query = select(RUN.c.series_key, func.min(RUN.c.started_at), func.count()).where(*where).group_by(RUN.c.series_key)
+    runs = {key: (first, count) for key, first, count in connection.execute(query)}
+    rows = connection.execute(select(SERIES).where(one_of(SERIES.c.key, runs))).all()
+    ordered = sorted(rows, key=lambda row: (runs[row.key][0], row.model, row.video, row.cores or 0, row.id))
+    return {row.key: (Series(**json.loads(row.definition)), runs[row.key][1]) for row in ordered}
 
 
 def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:

@@ -186,7 +186,7 @@ def test_a_whole_run_id_is_never_the_prefix_of_another(history):
 @pytest.mark.parametrize("at_once", [1, 1000])
 def test_samples_give_each_series_oldest_first_with_its_marks(history, monkeypatch, at_once):
     monkeypatch.setattr("axsweep.store.history._SAMPLES_AT_ONCE", at_once)
-    other = make_run(id="other", cores=1, status="crashed")
+    other = make_run(id="other", cores=8, status="crashed")
     history.add_runs([*reversed(nights(3, fps=100.0)), other])
     assert history.mark(ALL.where(sweep="night-1"), Mark("exclude", "a fan died", night(4))) == 1
     assert history.mark(ALL.where(sweep="night-2"), Mark("accept", "as planned", night(4))) == 1
