@@ -14,6 +14,7 @@ from axsweep.bench.limits import Countdown, Limit
 from axsweep.bench.statistics import latency_stats, median_interval_pct, percentile, steadiness
 from axsweep.runtime.operators import Operator
 from axsweep.runtime.source import Footage, VideoSource
+from axsweep.runtime.threads import start_thread
 
 
 def warm_up(pipeline: Operator, footage: Footage, frames: int, window: int) -> None:
@@ -134,9 +135,7 @@ def device_alone(calls: Sequence[tuple[Callable[[Any], Any], Any]], window: int,
     start_s, threads = 0.0, []
     try:
         for _ in range(min(window, limit.frames or window)):
-            thread = threading.Thread(target=work, name="axsweep-device", daemon=True)
-            thread.start()
-            threads.append(thread)
+            threads.append(start_thread("device", work))
         countdown = Countdown(limit, start_s := perf_counter(), interval_pct)
         go.set()
         for thread in threads:

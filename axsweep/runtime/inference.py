@@ -19,6 +19,7 @@ class Inference(Operator):
 
     name = "inference"
     kind = "device"
+    releases_gil = True
     keeps_input = False
 
     def __init__(

@@ -18,6 +18,7 @@ class Operator:
     kind: Literal["host", "device"] = "host"
     in_order = False
     takes_frames = False  # it accepts a decoded `Frame`, so the source need not convert to RGB
+    releases_gil = False  # its work is done in native code
     keeps_input = True  # its result, or its state, may refer to its input
 
     def run(self, value: Any) -> Any:
@@ -78,7 +79,7 @@ class Operator:
         window = settings.window(max_in_flight)
         self.reserve(window)
         named = zip(_named(self.steps).items(), self.calls, strict=True)
-        steps = [Step(name, step.kind, step.in_order, call) for (name, step), call in named]
+        steps = [Step(name, step.kind, step.in_order, step.releases_gil, call) for (name, step), call in named]
         if not isinstance(source, str | os.PathLike):
             return stream_steps(steps, source, window, settings.profiler)
         from axsweep.runtime.source import play

@@ -1,5 +1,6 @@
 """What a pipeline's steps cost, and what the process uses meanwhile."""
 
+import ctypes
 import logging
 import resource
 import threading
@@ -14,6 +15,7 @@ T = TypeVar("T")
 SOURCE_PULL = "source_pull"
 LOGGER = logging.getLogger("axsweep.runtime")
 _THIS_THREAD: int | None = getattr(resource, "RUSAGE_THREAD", None)
+_clock_gettime, _Timespec = ctypes.CDLL(None).clock_gettime, ctypes.c_long * 2
 
 
 def debug_logging_warning() -> str | None:
@@ -28,6 +30,13 @@ def debug_logging_warning() -> str | None:
 
 def _minor_faults() -> int:
     return 0 if _THIS_THREAD is None else resource.getrusage(_THIS_THREAD).ru_minflt
+
+
+def _thread_time_without_gil() -> float:
+    """Reading this clock makes Linux notice a spent time slice. A thread preempted with the GIL stalls all others."""
+    now = _Timespec()
+    _clock_gettime(time.CLOCK_THREAD_CPUTIME_ID, now)
+    return float(now[0] + now[1] / 1e9)
 
 
 @dataclass(slots=True)
@@ -65,9 +74,12 @@ class OperatorProfiler:
         """Add one call of work that is no operator, such as the source pull."""
         self.record(name, wall_ms, cpu_ms, faults, "stage")
 
-    def timed(self, name: str, kind: str, function: Callable[[Any], T]) -> Callable[[Any], T]:
-        """The function, recording each call that returns."""
-        record, wall_clock, cpu_clock = self.record, time.perf_counter, time.thread_time
+    def timed(
+        self, name: str, kind: str, function: Callable[[Any], T], releases_gil: bool = False
+    ) -> Callable[[Any], T]:
+        """The function, recording each call that returns. The GIL is given up only if the function does so anyway."""
+        record, wall_clock = self.record, time.perf_counter
+        cpu_clock = _thread_time_without_gil if releases_gil else time.thread_time
 
         def call(value: Any) -> T:
             faults, cpu, start = _minor_faults(), cpu_clock(), wall_clock()

@@ -1,15 +1,15 @@
 """A source of frames that decodes on its own thread into a bounded queue."""
 
 import os
-import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from itertools import islice, repeat
+from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Self
 
 import numpy as np
 
+from axsweep.runtime.threads import start_thread
 from axsweep.runtime.video import Clip, VideoError
 
 QUEUE_FRAMES = range(8, 33)  # the queue holds a window of frames, within these bounds
@@ -68,13 +68,12 @@ class VideoSource:
         self._queue: SimpleQueue[tuple[int, Any] | BaseException] = SimpleQueue()
         self._room: SimpleQueue[bool] = SimpleQueue()
         self._stopping = False
-        self._thread = threading.Thread(target=self._decode, name="axsweep-decode", daemon=True)
         self.depth: Callable[[], int] = self._queue.qsize
-        for room in repeat(True, self.capacity):
-            self._room.put(room)
+        for _ in range(self.capacity):
+            self._room.put(True)
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        self._thread = start_thread("decode", self._decode)
         return self
 
     def __exit__(self, *error: object) -> None:

@@ -8,6 +8,7 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from axsweep.runtime.profiler import LOGGER, SOURCE_PULL, OperatorProfiler
+from axsweep.runtime.threads import start_thread
 
 Call = Callable[[Any], Any]
 _Job = tuple[int, Any, SimpleQueue[tuple[Any, BaseException | None]]]  # index, item, and a box for result or error
@@ -17,6 +18,7 @@ class Step(NamedTuple):
     name: str
     kind: str
     in_order: bool
+    releases_gil: bool
     run: Call
 
 
@@ -27,7 +29,7 @@ def stream_steps(
     pull: Call = next
     if profiler:
         pull = profiler.timed(SOURCE_PULL, "stage", next)
-        steps = [step._replace(run=profiler.timed(step.name, step.kind, step.run)) for step in steps]
+        steps = [step._replace(run=profiler.timed(step.name, step.kind, step.run, step.releases_gil)) for step in steps]
     if LOGGER.isEnabledFor(logging.DEBUG):
         steps = [step._replace(run=_logged(step)) for step in steps]
     if window == 1:
@@ -113,9 +115,7 @@ class _Workers:
         self._wake: SimpleQueue[bool] = SimpleQueue()
 
     def start_one(self) -> None:
-        thread = threading.Thread(target=self._work, name=f"axsweep-worker-{len(self._threads)}", daemon=True)
-        thread.start()
-        self._threads.append(thread)
+        self._threads.append(start_thread("worker", self._work))
 
     def submit(self, index: int, item: Any) -> _Job:
         job: _Job = index, item, SimpleQueue()

@@ -132,7 +132,7 @@ class _Buffer(threading.local):
 class Fused(Operator):
     """Fit, colour and to-tensor with no image in between: the scaler's planes are normalised into the tensor."""
 
-    takes_frames = True
+    takes_frames = releases_gil = True
 
     def __init__(self, fit: Fit, color: ConvertColor | None, to_tensor: ToTensor) -> None:
         self.name = "+".join(step.name for step in (fit, color, to_tensor) if step)

@@ -20,7 +20,6 @@ from axsweep.worker.recipe import load_recipe
 def measure(point: Point, marks_fd: int | None) -> Outcome:
     """`marks_fd` is told of each pass, for a collector of counters."""
     from axsweep.runtime.fingerprint import fingerprint
-    from axsweep.runtime.video import probe
 
     video = point.video.path
     assert video
@@ -35,7 +34,6 @@ def measure(point: Point, marks_fd: int | None) -> Outcome:
         return Outcome("refused", str(refusal))
     provenance = {
         "output.fingerprint": sketch or fingerprint(pipeline, video),
-        **{f"video.{name}": value for name, value in probe(video).items()},
         **{f"engine.{name}": value for name, value in assemble.engine_settings().items()},
     }
     damage = result.source.get("damage")
@@ -57,7 +55,7 @@ def _load(point: Point) -> tuple[Any, float]:
     assemble.use_backend(point.backend, point.cores)
     build_pipeline = load_recipe(point.model.recipe) if point.model.recipe else None
     if point.model.path:
-        __import__("axsweep.runtime.engines." + ("ort" if point.backend.kind == "onnxruntime" else "ov"))  # marked
+        assemble.import_engine()
     started = time.perf_counter()
     built = build_pipeline(point.model.path) if build_pipeline else assemble.pipeline_for(point.model)
     if not callable(built):
@@ -106,8 +104,7 @@ def check_video(point: Point) -> Outcome:
     from axsweep.runtime.video import probe
 
     assert point.video.path
-    probe(point.video.path)
-    return Outcome()
+    return Outcome(provenance={f"video.{name}": value for name, value in probe(point.video.path).items()})
 
 
 def make_demo(point: Point) -> Outcome:

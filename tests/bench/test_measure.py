@@ -69,8 +69,15 @@ def test_every_figure_follows_from_the_clock(clock):
     result = clock.measure(warmup=3, iterations=20, seconds=2, device_seconds=1)
     assert result.latency.items() >= {"count": 20, "p50": 15.625, "max": 15.625, "jitter": 0}.items()
     assert result.throughput == {
-        **{"fps": 64, "frames": 128, "seconds": 2, "in_flight": 1, "loaded_p50_ms": 15.625, "loaded_p99_ms": 15.625},
-        **{"fps_interval_pct": 0, "fps_drift_pct": 0, "drifting": False},
+        "fps": 64,
+        "frames": 128,
+        "seconds": 2,
+        "in_flight": 1,
+        "loaded_p50_ms": 15.625,
+        "loaded_p99_ms": 15.625,
+        "fps_interval_pct": 0,
+        "fps_drift_pct": 0,
+        "drifting": False,
     }
     assert result.host_device == {"device_ms": 7.8125, "host_ms": 7.8125}
     assert result.occupancy.items() >= {"device_pct": 50, "busy_cores": 0.5, "in_flight_depth": 1}.items()

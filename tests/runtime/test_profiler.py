@@ -40,12 +40,14 @@ def test_stages_rank_among_operators_by_total_time():
 
 
 @pytest.mark.parametrize("window", [1, 4])
-def test_cpu_time_and_fresh_pages_go_to_the_step_that_took_them(window):
+@pytest.mark.parametrize("releases_gil", [False, True])
+def test_cpu_time_and_fresh_pages_go_to_the_step_that_took_them(window, releases_gil):
     def wait(_):
         time.sleep(0.005)
 
     with scheduler.profiling() as profiler:
-        list(op.seq(spin, touch, wait).stream(range(12), window))
+        steps = [step.changed(releases_gil=releases_gil) for step in op.seq(spin, touch, wait).steps]
+        list(op.seq(*steps).stream(range(12), window))
     rows = profiler.summary()
     assert rows["touch"]["faults_mean"] == pytest.approx(PAGES, rel=0.03)
     assert rows["wait"]["faults_mean"] < 3

@@ -61,9 +61,8 @@ def test_a_finished_result_does_not_wait_for_the_window_to_fill():
             if yielded.wait(0.02):
                 return
 
-    for item in op.seq(double).stream(source(), max_in_flight=1000):
-        yielded.set()
-    assert item < 1000
+    results = [yielded.set() for _ in op.seq(double).stream(source(), max_in_flight=1000)]
+    assert len(results) < 1000
 
 
 @pytest.mark.parametrize("window", WINDOWS)

@@ -52,17 +52,24 @@ def engine_settings() -> dict[str, str]:
     }
 
 
+def import_engine(backend: Backend | None = None) -> Callable[[Path, Backend, int | None], Engine]:
+    """Import a backend's library, by default this process's, and give its engine's class. Raises UserError."""
+    kind = (backend or _process.backend).kind
+    if kind == "onnxruntime":
+        from axsweep.runtime.engines.ort import OrtEngine
+
+        return OrtEngine
+    if kind == "openvino":
+        from axsweep.runtime.engines.ov import OpenVinoEngine, import_openvino
+
+        import_openvino()
+        return OpenVinoEngine
+    raise UserError(f"op.load runs on onnxruntime or openvino; backend={kind} takes the vendor's recipe")
+
+
 def open_engine(path: Path, backend: Backend | None) -> Engine:
     """Raises UserError."""
-    backend = backend or _process.backend
-    opener: Callable[[Path, Backend, int | None], Engine]
-    if backend.kind == "onnxruntime":
-        from axsweep.runtime.engines.ort import OrtEngine as opener
-    elif backend.kind == "openvino":
-        from axsweep.runtime.engines.ov import OpenVinoEngine as opener
-    else:
-        raise UserError(f"op.load runs on onnxruntime or openvino; backend={backend.kind} takes the vendor's recipe")
-    return opener(path, backend, _process.cores)
+    return import_engine(backend)(path, backend or _process.backend, _process.cores)
 
 
 def start_engine(engine: Engine, shapes: Mapping[str, tuple[int, ...]]) -> None:
