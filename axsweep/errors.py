@@ -31,6 +31,6 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     choices = sorted(known)
-    if nearest := get_close_matches(word, choices, n=1):
+    if nearest := get_close_matches(word, choices, n=1) or get_close_matches(word.lower(), choices, n=1):
         return f"did you mean {nearest[0]}?"
     return f"choose from {', '.join(choices[:20])}" if choices else "there are none"

@@ -59,10 +59,14 @@ def check_inputs(
         for check, outcome in _run_checks(checks, lock_fd, hurried=bool(faults), say=say):
             if outcome.status == "failed":
                 faults.append(str(outcome.error).replace(os.getcwd().rstrip("/") + "/", ""))
-            elif side_files := outcome.provenance.get("side_files"):
-                file = files[check.declared]
-                files[check.declared] = replace(file, paths=[file.paths[0], *side_files.split("\n")])
+            elif check.declared:
+                files[check.declared] = _with_findings(files[check.declared], outcome.provenance)
         return files if faults else {path: file.hashed() for path, file in files.items()}
+
+
+def _with_findings(file: InputFile, found: dict[str, str]) -> InputFile:
+    facts = {name: fact for name, fact in found.items() if name.startswith("video.")}
+    return replace(file, paths=[file.paths[0], *found.get("side_files", "").splitlines()], facts=file.facts | facts)
 
 
 def _make_demo(lock_fd: int) -> None:
@@ -113,7 +117,7 @@ def _checks(points: Iterable[Point], files: dict[str, InputFile], here: bool) ->
             video = Video(path=files[declared["video"]].paths[0])
             wanted.append(_Check("check_video", Point(video=video), declared["video"]))
         if point.backend.kind == "voyager":
-            sdk = Point(backend=point.backend, budget=point.budget, env=point.env, model=real.model)
+            sdk = replace(real, video=Video())
             wanted += [_Check("check_sdk", sdk, "")] if here else []
         elif declared.get("model") in files:
             backend = replace(point.backend, threads=1) if here else Backend(point.backend.kind)

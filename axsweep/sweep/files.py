@@ -2,19 +2,17 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import axsweep
 from axsweep.errors import UserError
 from axsweep.records.point import Point
-from axsweep.sweep.naming import shown_path
+from axsweep.sweep.naming import shown_path, unpaced_video
 from axsweep.sweep.rules import is_live
 
 DEMO = "demo://"
-_PACED = re.compile(r"@[\d.]+$")
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class InputFile:
     paths: list[str]  # the file, then its side files
     sha256: str = ""
     stamp: str = ""  # changes whenever the bytes may have, which saves hashing at each run
-    revision: str | None = None
+    facts: dict[str, str] = field(default_factory=dict)  # provenance: a video's format, a hub's revision
 
     def hashed(self) -> "InputFile":
         """With one file, the hash is the one that `sha256sum` gives."""
@@ -55,9 +53,7 @@ def _stamp(paths: Sequence[str]) -> str:
 
 def declared_files(point: Point) -> dict[str, str]:
     """Each role's file, as the config gives it. A live source is no file, and `@30` is no part of one's name."""
-    video = point.video.path
-    if video and point.backend.kind == "voyager" and not os.path.exists(video):
-        video = _PACED.sub("", video)
+    video, _ = unpaced_video(point)
     roles = {"model": point.model.path, "recipe": point.model.recipe, "video": None if is_live(video or "") else video}
     return {role: path for role, path in roles.items() if path}
 
@@ -85,7 +81,7 @@ def locate_file(declared: str) -> InputFile:
         from axsweep.sweep.hub import download
 
         path, revision = download(declared)
-        return InputFile([path], revision=revision)
+        return InputFile([path], facts={"model.revision": revision})
     if declared.startswith(DEMO):
         declared = str(demo_folder() / declared.removeprefix(DEMO))
     shown = shown_path(declared)

@@ -103,9 +103,10 @@ class _Reader:
         if name is None or name is DELETE:
             return _SweepFile()
         path = Path(str(name)).expanduser()
-        if not (path.suffix in ENDINGS and is_file(path)):
+        if not (path.suffix.lower() in ENDINGS and is_file(path)):
             path = self._shelf.require("sweep", str(name))
-        content = read_yaml(path)
+        if not (content := read_yaml(path)):
+            raise UserError(f"{os.path.relpath(path)} is empty; a sweep file needs a matrix")
         self._where = f"{os.path.relpath(path)}: "
         sections = {key: content.pop(key, None) for key in _SECTIONS}
         for key in [key for key in content if key not in DEFAULTS and isinstance(content[key], dict | list)]:

@@ -33,6 +33,13 @@ def shown_path(path: str) -> str:
     return os.path.relpath(path) if os.path.isabs(path) else path
 
 
+def unpaced_video(point: Point) -> tuple[str | None, float | None]:
+    """The video and its pace in fps, which Voyager takes as `clip.mp4@30`."""
+    path = point.video.path
+    paced = re.fullmatch(r"(.+)@(\d+(?:\.\d+)?)", path or "") if point.backend.kind == "voyager" else None
+    return (paced[1], float(paced[2])) if paced and not os.path.exists(paced[0]) else (path, None)
+
+
 def _name_of(path: str | None) -> str:
     if path and path.startswith(("hf://", "demo://")):
         return os.path.splitext(re.sub(r"^\w+://([^/]+/[^/@]+)@[^/]+|^\w+://", r"\1", path))[0]  # less any revision
@@ -50,11 +57,12 @@ def _identity(point: Point, flat: dict[str, Any]) -> Identity:
     }
     if point.model.recipe:
         settings["model.recipe"] = os.path.splitext(os.path.basename(point.model.recipe))[0]
-    if point.backend.kind == "voyager" and (paced := (point.video.path or "").rpartition("@")[2]).isdigit():
-        settings["video.paced_fps"] = int(paced)
+    video, paced_fps = unpaced_video(point)
+    if paced_fps:
+        settings["video.paced_fps"] = paced_fps
     return Identity(
         point.model.name or _name_of(point.model.path or point.model.recipe),
-        point.video.name or _name_of(point.video.path),
+        point.video.name or _name_of(video),
         point.backend.name or point.backend.kind,
         point.cores,
         settings,

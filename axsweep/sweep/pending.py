@@ -10,11 +10,14 @@ from axsweep.sweep.spool import Spool
 PATIENCE_S = 10.0
 
 
-def drain(location: Location, say: Callable[[str], None], wait_s: float = PATIENCE_S) -> int:
-    """Store each record, then remove its file; storing one twice is harmless. Returns how many were new."""
+def drain(location: Location, say: Callable[[str], None], wait_s: float = PATIENCE_S, *, sweeps: bool = True) -> int:
+    """Store each record, then remove its file; storing one twice is harmless. Returns how many were new.
+
+    With `sweeps`, the history also learns of each planned sweep, so that one that dies early still shows as unfinished.
+    """
     spool, stored = Spool(location.spool), 0
     with open_history(location, create=True, wait_s=wait_s) as history:
-        for sweep in filter(None, map(spool.sweep, spool.sweep_ids())):
+        for sweep in filter(None, map(spool.sweep, spool.sweep_ids() if sweeps else ())):
             history.add_sweep(sweep)
         for run_id in spool.run_ids():
             try:
@@ -48,9 +51,9 @@ class Keeper:
     def __init__(self, location: Location, say: Callable[[str], None]) -> None:
         self._location, self._say, self._failing = location, say, False
 
-    def store(self, *, last: bool = False) -> None:
+    def store(self, *, first: bool = False, last: bool = False) -> None:
         try:
-            drain(self._location, self._say, PATIENCE_S if last or not self._failing else 0.1)
+            drain(self._location, self._say, PATIENCE_S if last or not self._failing else 0.1, sweeps=first)
         except HistoryError as error:
             if last or not self._failing:
                 self._say(

@@ -61,7 +61,7 @@ class Plan:
             "timeout": str(planned.timeout_s),
             **({"launcher": json.dumps(plain(self.launcher))} if self.launcher.kind != "local" else {}),
             **{f"{role}.sha256": file.sha256 for role, file in files.items()},
-            **{f"{role}.revision": file.revision for role, file in files.items() if file.revision},
+            **{name: fact for file in files.values() for name, fact in file.facts.items()},
         }
         blank = replace(blank, provenance=blank.provenance | provenance)
         return Job(planned.point, blank, planned.timeout_s, files, self.directory, self.machine)

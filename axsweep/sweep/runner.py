@@ -79,7 +79,7 @@ def _finish(
     try:
         length = f", about {duration(progress.left_s)}" if plan.launcher.kind == "local" else " on Slurm"
         say(f"Sweep {plan.sweep.id}: {counted(len(jobs), 'run')} to make{length}")
-        keeper.store()
+        keeper.store(first=True)
         with contextlib.closing(launch(jobs, plan.launcher, location, say, typed_urls)) as launched:
             for record in launched:
                 records.append(record)

@@ -43,12 +43,14 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"{path}: a config file may hold at most {MAX_BYTES // 2**20} MiB")
-        documents = [item for item in yaml.load_all(path.read_bytes(), _Loader) if item is not None]
+        data = path.read_bytes()
+        documents = [item for item in yaml.load_all(data, _Loader) if item is not None]
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{path}{line}: not valid YAML: {error.problem}") from None
+        hint = "; it holds a no-break space, which YAML takes for a letter" if b"\xc2\xa0" in data else ""
+        raise UserError(f"{path}{line}: not valid YAML: {error.problem}{hint}") from None
     except yaml.YAMLError as error:
         raise UserError(f"{path}: not YAML text; save it as UTF-8 ({str(error).splitlines()[0]})") from None
     except RecursionError:

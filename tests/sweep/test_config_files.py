@@ -95,6 +95,8 @@ def laughs(line):
         ("matrix: {cores: []}", "cores has no values"),
         ("matrix: [1, 2]", "matrix must hold"),
         ("- 1", "one mapping"),
+        ("# nothing", "is empty"),
+        ("budget:\xa0quick\ncores: 1", "no-break space"),
         ("matrix: {cpus: [0, 1]}", "could be one set or several"),
         ("matrix: {cores: 1}\nexclude: [{cores: 1}]", "no points"),
         ("defaults:\n- override hydra/launcher: joblib", "use launcher="),

@@ -10,7 +10,8 @@ import pytest
 
 from axsweep.errors import Faults
 from axsweep.records.series import series_of
-from tests.sweep.builders import planned, recipe, write
+from axsweep.sweep.naming import identify
+from tests.sweep.builders import configs, planned, recipe, write
 
 
 def series(*words):
@@ -101,6 +102,12 @@ def test_a_place_joins_the_name_only_where_nothing_else_tells_points_apart(place
     recipe("x/r.py")
     recipe("y/r.py")
     assert len(set(series("model=x/m.onnx", "model.recipe=x/r.py,y/r.py"))) == 2
+
+
+def test_a_paced_clip_keeps_its_name_and_its_rate_is_a_setting():
+    paced = configs("backend=voyager", "model=m.axe", "video=clip.mp4@29.97,clip.mp4@29.5")
+    found = [(each.video, each.settings["video.paced_fps"]) for each in identify([config.point for config in paced])]
+    assert found == [("clip", 29.97), ("clip", 29.5)]
 
 
 def test_repeats_are_interleaved_forwards_and_backwards():
