@@ -64,7 +64,9 @@ def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment
             meaning = moment.metric
         elif (broken := _broken(runs)) or all(sample.excluded for sample in runs):
             state: State = "broken" if broken else "excluded"
-            moments.append(Moment(sweep, runs[0].started_at, runs[0].run, state, metrics[0], broken_runs=broken))
+            moments.append(
+                Moment(sweep, runs[0].started_at, runs[0].run, state, meaning or metrics[0], broken_runs=broken)
+            )
     return moments
 
 

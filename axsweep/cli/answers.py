@@ -13,7 +13,6 @@ from axsweep.errors import Exit, UserError
 
 CHARTED_SERIES = 4
 OVERVIEW_SWEEPS = 30
-_FOR_PEOPLE = ("table", "markdown")
 last_option = partial(click.option, "--last", type=click.IntRange(min=1), metavar="N")
 
 
@@ -31,6 +30,7 @@ def show(words: tuple[str, ...], format_name: str, db: str | None) -> Exit:
     By default, the last sweep. An id may be cut short, and last~1 is the sweep before the last.
     """
     from axsweep.records.run import RunRecord
+    from axsweep.report.cells import FOR_PEOPLE
     from axsweep.store import locate, open_history, parse_filters
     from axsweep.tracking.lookup import sweep_or_run
 
@@ -53,7 +53,7 @@ def show(words: tuple[str, ...], format_name: str, db: str | None) -> Exit:
         if format_name == "table":
             sys.stdout.write(run_text(found))
         else:
-            print_table(run_table(found, for_people=format_name in _FOR_PEOPLE), format_name)
+            print_table(run_table(found, for_people=format_name in FOR_PEOPLE), format_name)
     else:
         from axsweep.report.sweep_table import sweep_table
 
@@ -79,6 +79,7 @@ def history(
     """
     from axsweep.analysis.labels import labels
     from axsweep.report import history_table as tables
+    from axsweep.report.cells import FOR_PEOPLE
     from axsweep.report.chart import chart
     from axsweep.store import locate, open_history, parse_filters
     from axsweep.tracking.lookup import newest
@@ -90,13 +91,13 @@ def history(
     asked = parse_filters(others)
     with open_history(locate(db)) as opened:
         names = labels(opened.series(asked))
-        overview = format_name in _FOR_PEOPLE and not everything and len(names) > CHARTED_SERIES
+        overview = format_name in FOR_PEOPLE and not everything and len(names) > CHARTED_SERIES
         last = last or (OVERVIEW_SWEEPS if overview else None)
         filters, cut = newest(opened, asked, last) if last else (asked, False)
         rest = timelines(opened, filters, metric)
         first = list(islice(rest, 1))
         found = chain(first, rest)
-        if format_name not in _FOR_PEOPLE:
+        if format_name not in FOR_PEOPLE:
             print_table(tables.moments_table(found), format_name)
         elif overview and first:
             notes = [*([_only_last(last)] if cut and last else []), "Add filters, such as cores=4, for a chart."]
@@ -130,6 +131,7 @@ def compare(
       axsweep compare tags.sdk=1.9 tags.sdk=1.10 model=yunet
       axsweep compare 'last backend=onnxruntime' 'last backend=openvino'
     """
+    from axsweep.report.cells import FOR_PEOPLE
     from axsweep.report.compare_table import compare_table
     from axsweep.store import locate, open_history, parse_filters
     from axsweep.tracking import compare as comparing
@@ -150,7 +152,7 @@ def compare(
             cuts.append(cut)
         names = [name.strip() for text in metrics for name in text.split(",")]
         comparison = comparing.compare(opened, sides[0], sides[1], names or comparing.METRICS)
-    everything = everything or format_name not in _FOR_PEOPLE
+    everything = everything or format_name not in FOR_PEOPLE
     table = compare_table(comparison, f"A is {others[0]}, B is {others[1]}; intervals are 95%", everything=everything)
     print_table(replace(table, notes=[*table.notes, *([_only_last(last)] if any(cuts) else [])]), format_name)
     return Exit.FINE if comparison.pairs else Exit.NOTHING_TO_JUDGE
@@ -181,6 +183,7 @@ def best(words: tuple[str, ...], max_p99_ms: float | None, last: int, format_nam
     It chooses for each model, video and machine, from each point's newest sweep.
     """
     from axsweep.report.best_table import best_table
+    from axsweep.report.cells import FOR_PEOPLE
     from axsweep.store import locate, open_history
     from axsweep.tracking.best import choices
     from axsweep.tracking.lookup import chosen_by, newest
@@ -192,5 +195,5 @@ def best(words: tuple[str, ...], max_p99_ms: float | None, last: int, format_nam
         filters, cut = newest(opened, chosen_by(opened, others), last)
         found = choices(opened, filters, max_p99_ms)
     notes = [*([_only_last(last)] if cut else []), *([] if found else ["No ok run matches."])]
-    print_table(best_table(found, max_p99_ms, notes, for_people=format_name in _FOR_PEOPLE), format_name)
+    print_table(best_table(found, max_p99_ms, notes, for_people=format_name in FOR_PEOPLE), format_name)
     return Exit.FINE if any(choice.fastest for choice in found) else Exit.NOTHING_TO_JUDGE

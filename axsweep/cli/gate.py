@@ -111,8 +111,7 @@ def check(
     if format_name == "junit":
         sys.stdout.buffer.write(junit_xml(findings))
     else:
-        for_people = format_name in ("table", "markdown")
-        print_table(gate_table(findings, for_people=for_people, everything=everything), format_name)
+        print_table(gate_table(findings, format_name, everything=everything), format_name)
     if junit:
         try:
             junit.parent.mkdir(parents=True, exist_ok=True)

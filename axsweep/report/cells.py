@@ -7,6 +7,7 @@ from axsweep.analysis.intervals import Interval
 from axsweep.records.series import Series
 from axsweep.report.table import Column, shown
 
+FOR_PEOPLE = ("table", "markdown")
 _SERIES_KEYS = ("track", "machine", "model", "video", "backend", "cores", "settings")
 # People see a series' label instead.
 SERIES_COLUMNS = [Column(key, for_people=False) for key in ("series", *_SERIES_KEYS)]

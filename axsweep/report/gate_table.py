@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from axsweep.errors import Exit
-from axsweep.report.cells import SERIES_COLUMNS, percent, series_cells, some
+from axsweep.report.cells import FOR_PEOPLE, SERIES_COLUMNS, percent, series_cells, some
 from axsweep.report.table import Column, Table, shown
 from axsweep.tracking.verdicts import Findings, Verdict
 
 MOST_ROWS = 40
 MOST_EXPLAINED = 10
+QUIET_ROWS = 5
 _QUIET = ("unchanged", "limit met")
 _OUTCOMES = {
     Exit.FINE: "No regression",
@@ -32,11 +33,13 @@ def subject_of(verdict: Verdict) -> str:
     return " ".join(map(str, filter(None, (verdict.label, verdict.metric, verdict.limit))))
 
 
-def gate_table(findings: Findings, *, for_people: bool, everything: bool = False) -> Table:
+def gate_table(findings: Findings, format_name: str, *, everything: bool = False) -> Table:
     """For people, a long table keeps to what needs attention, unless `everything` is asked for."""
+    for_people = format_name in FOR_PEOPLE
     verdicts, notes = findings.verdicts, [] if for_people else [headline(findings)]
     if for_people and not everything and len(verdicts) > MOST_ROWS:
-        verdicts = [verdict for verdict in verdicts if verdict.kind not in _QUIET][:MOST_ROWS]
+        moved_most = sorted(verdicts, key=lambda verdict: -abs(verdict.change_pct or 0))[:QUIET_ROWS]
+        verdicts = [verdict for verdict in verdicts if verdict.kind not in _QUIET][:MOST_ROWS] or moved_most
         notes.append(f"{len(findings.verdicts) - len(verdicts)} verdicts aren't listed; --all lists every one.")
     if for_people:
         notes += _explanations(findings.verdicts, None if everything else MOST_EXPLAINED)
@@ -52,7 +55,10 @@ def gate_table(findings: Findings, *, for_people: bool, everything: bool = False
         *(Column(key, for_people=False) for key in ("limit", "noise_pct", "confirmations", "stage", "changed")),
         *(Column(key, for_people=False) for key in ("host_slow", "sweep", "run", "explanation")),
     ]
-    return Table(columns, list(map(_row, verdicts)), headline(findings), [*notes, *findings.notes])
+    notes += findings.notes
+    # A terminal's notes are single lines, and these are paragraphs.
+    spaced = ["\n\n".join(notes)] if notes and format_name == "table" else notes
+    return Table(columns, list(map(_row, verdicts)), headline(findings), spaced)
 
 
 def _row(verdict: Verdict) -> dict[str, Any]:
