@@ -90,7 +90,9 @@ def _write_markdown(table: Table, out: TextIO) -> None:
 
 def _write_json(table: Table, out: TextIO) -> None:
     rows = (json.dumps({column.key: plain(row.get(column.key)) for column in table.columns}) for row in table.rows)
-    out.write("[" + ",\n ".join(rows) + "]\n")
+    out.write("[")
+    out.writelines(f",\n {row}" if index else row for index, row in enumerate(rows))
+    out.write("]\n")
 
 
 def _csv_cell(value: Any) -> Any:
