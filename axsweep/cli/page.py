@@ -1,5 +1,6 @@
 """The `report` command."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -38,6 +39,7 @@ def report(words: tuple[str, ...], output: str, db: str | None) -> Exit:
     location, path = locate(db), Path(os.path.expanduser(output))
     if output != STANDARD_OUTPUT:
         check_destination(path, location)
+    gc.set_threshold(200_000)  # a long history is millions of tuples with no cycles; this saves a third of the time
     with open_history(location) as history:
         filters = chosen_by(history, others)
         parts = render_page(history, filters)

@@ -6,7 +6,7 @@ from axsweep.records.run import SweepRecord
 from axsweep.store import Filters, History
 from axsweep.tracking.check import check
 from axsweep.tracking.scope import track_of
-from axsweep.tracking.verdicts import Findings, Options
+from axsweep.tracking.verdicts import KINDS, Findings, Options, Verdict
 
 
 def findings_of(history: History, filters: Filters, sweeps: list[SweepRecord]) -> list[Findings]:
@@ -20,10 +20,16 @@ def findings_of(history: History, filters: Filters, sweeps: list[SweepRecord]) -
     others = Filters(tuple(term for term in filters.terms if term.key not in ("track", "sweep")))
     found = []
     for track in dict.fromkeys(track for track in tracks if track in newest):
-        named = newest[track].id if filters.get("sweep") else None
-        findings = check(history, Options(others.where(track=track), named))
-        if track == "default" or filters.get("until"):
-            # Age is a fault of a scheduled job, not of an experiment or of a look at the past.
-            findings = replace(findings, verdicts=[each for each in findings.verdicts if each.kind != "stale"])
-        found.append(findings)
+        named = {"sweep": newest[track].id} if filters.get("sweep") else {}
+        findings = check(history, Options(others.where(track=track, **named)))
+        # Age is a fault of a scheduled job, not of an experiment or of a look at the past.
+        ageless = track == "default" or filters.get("until")
+        verdicts = [each for each in findings.verdicts if not (ageless and each.kind == "stale")]
+        verdicts.sort(key=lambda each: (KINDS.index(each.kind), not is_fresh(each, findings)))
+        found.append(replace(findings, verdicts=verdicts))
     return found
+
+
+def is_fresh(verdict: Verdict, findings: Findings) -> bool:
+    """Whether a change began with the sweep that was judged. Those come first, since the others aren't news."""
+    return any(sweep.id == verdict.sweep and sweep.started_at <= (verdict.since or "") for sweep in findings.sweeps)

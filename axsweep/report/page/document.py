@@ -18,7 +18,7 @@ from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import timestamp
 from axsweep.records.series import Series
 from axsweep.report.cells import minute, percent
-from axsweep.report.page.attention import findings_of
+from axsweep.report.page.attention import findings_of, is_fresh
 from axsweep.report.page.embedding import sendable
 from axsweep.report.page.over_time import METRICS, Stories, over_time
 from axsweep.report.page.scaling import scaling_cards
@@ -27,7 +27,6 @@ from axsweep.report.table import shown
 from axsweep.store import Filters, History
 from axsweep.tracking.best import choices
 from axsweep.tracking.lookup import newest
-from axsweep.tracking.verdicts import Findings, Verdict
 
 FACETS = ("model", "video", "backend", "machine")
 RECENT_SWEEPS = 30  # as `best` has it: a point that none of these measured is retired
@@ -43,6 +42,7 @@ def render_page(history: History, filters: Filters) -> Iterator[str] | None:
     series = [entry.series for entry in entries]
     sweeps = history.sweeps(filters)
     findings = findings_of(history, filters, sweeps)
+    verdicts = [verdict for each in findings for verdict in each.verdicts]  # the most urgent first
     recent, _ = newest(history, filters, RECENT_SWEEPS)
     chosen = sorted(choices(history, recent), key=lambda choice: _order(choice.candidates[0].series))
     own = files(__package__) / "assets"
@@ -61,8 +61,10 @@ def render_page(history: History, filters: Filters) -> Iterator[str] | None:
             scaling=scaling_cards(chosen),
             stages=list(stages_cards(history, filters, chosen)),
             entries=entries,
+            broken_last={entry.series.id for entry in entries if entry.latest and entry.latest.state == "broken"},
             names=labels(series),
-            standing=_standing(findings),
+            standing={series.id: verdict for verdict in reversed(verdicts) for series in verdict.series},
+            noise_pct={verdict.series[0].id: verdict.noise_pct for verdict in verdicts if verdict.metric == "fps"},
             stories=stories.packed(),
             metrics=[[metric_named(name) for name in meanings(metric)] for metric in METRICS],
             style=Markup((own / "page.css").read_text("utf-8")),
@@ -83,12 +85,6 @@ def _facets(series: list[Series]) -> dict[str, dict[str, list[str]]]:
         for facet, values in facets.items():
             values.setdefault(getattr(each, facet) or "(none)", []).append(each.id)
     return facets
-
-
-def _standing(findings: list[Findings]) -> dict[str, Verdict]:
-    """The most urgent verdict on each series."""
-    verdicts = [verdict for each in findings for verdict in each.verdicts]
-    return {series.id: verdict for verdict in reversed(verdicts) for series in verdict.series}
 
 
 def _policy(scripts: list[str]) -> str:
@@ -114,8 +110,8 @@ def _environment() -> Environment:
     environment.globals |= {
         "catalogue": CATALOGUE,
         "Exit": Exit,
+        "is_fresh": is_fresh,
         "near_peak": f"{NEAR_PEAK:.0%}",
-        "recent_sweeps": RECENT_SWEEPS,
         "version": __version__,
         "written_at": timestamp(),
     }

@@ -98,11 +98,11 @@ def _timelines(samples: list[Sample], names: list[list[str]]) -> Iterator[list[M
 def _sweeps(sweeps: dict[str, list[Sample]], facts: Facts, stories: Stories) -> dict[str, Any]:
     """One run stands for each sweep. What changed is counted from the last sweep with an `ok` run."""
     times, runs, numbers = [], [], []
-    before = None
+    before: dict[str, str] | None = None
     for sweep, samples in sweeps.items():
         sample = next((each for each in samples if each.status == "ok" and not each.excluded), samples[0])
         now, good = facts[sample.run], sample.status == "ok"
-        changes = [] if before is None or before is now else differences(before, now)
+        changes = () if before is None or before is now else differences(before, now)
         commit = now.get("git.commit")
         commit = commit and commit[:10] + (", with uncommitted changes" if now.get("git.dirty") == "true" else "")
         # A broken run lacks the facts that only a finished one has, and that is no change.

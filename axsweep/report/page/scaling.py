@@ -24,7 +24,7 @@ def point_names(candidates: Iterable[Candidate]) -> dict[str, str]:
     """By series id, what tells a point from the others of its model and video, such as `cores=4 backend=openvino`."""
     points = {each.series.id: replace(each.series, track="") for each in candidates}
     names = labels(points.values())
-    return {key: names[point.id].removeprefix(f"{point.model} {point.video} ") for key, point in points.items()}
+    return {key: names[point.id].removeprefix(f"{point.model} on {point.video} ") for key, point in points.items()}
 
 
 def scaling_cards(choices: Sequence[Choice]) -> list[ScalingCard]:
@@ -43,7 +43,7 @@ def _card(choices: list[Choice]) -> ScalingCard:
     family_names = labels(families, cores=False)
     lines: dict[str, dict[str, Any]] = {}
     for candidate, family in zip(candidates, families, strict=True):
-        name = sendable(family_names[family.id].removeprefix(f"{family.model} "))
+        name = sendable(family_names[family.id].removeprefix(f"{family.model} on "))
         point = _point(candidate, names[candidate.series.id], candidate.series.id in front)
         lines.setdefault(family.id, {"name": name, "points": []})["points"].append(point)
     measured = sorted(candidate.started_at for candidate in candidates)

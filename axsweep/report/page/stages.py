@@ -8,7 +8,7 @@ from axsweep.analysis.stages import SOURCE_PULL, stage_times
 from axsweep.analysis.tradeoff import Choice
 from axsweep.analysis.units import changes_between
 from axsweep.records.run import RunRecord
-from axsweep.records.schema import CURRENT_VERSION, SCHEMAS, metrics_of, stages_of
+from axsweep.records.schema import CURRENT_VERSION, SCHEMAS, metrics_of
 from axsweep.records.series import Series, series_of
 from axsweep.report.page.embedding import sendable
 from axsweep.report.page.scaling import point_names
@@ -16,6 +16,8 @@ from axsweep.report.sweep_table import sweep_table
 from axsweep.report.table import shown
 from axsweep.store import Filters, History
 from axsweep.tracking.lookup import records_of
+
+_ROLES = ("decoder", "host", "device")  # in the order in which a bar stacks them
 
 
 class Counters(NamedTuple):
@@ -84,12 +86,14 @@ def _row(run: RunRecord, names: dict[str, str]) -> Row:
 
 
 def _chart(runs: list[RunRecord], rows: list[Row], colours: dict[str, int]) -> dict[str, Any]:
-    """Stages are in the pipeline's order, after the wait for the decoder."""
-    kinds = {stage.name: stage.kind for run in runs for stage in stages_of(run)}
     times = [{time.name: time for time in stage_times(run)} for run in runs]
+    roles = {
+        time.name: "decoder" if time.name == SOURCE_PULL else "device" if time.kind == "device" else "host"
+        for each in times
+        for time in each.values()
+    }
     stages = []
-    for name in sorted(kinds, key=lambda name: name != SOURCE_PULL):
-        role = "decoder" if name == SOURCE_PULL else "device" if kinds[name] == "device" else "host"
+    for name, role in sorted(roles.items(), key=lambda pair: _ROLES.index(pair[1])):
         found = [each.get(name) for each in times]
         tips = [
             time

@@ -14,49 +14,50 @@ function drawScaling(card, data, wanted) {
     .filter(({ points }) => points.length);
   fillLegend(card, lines);
   const all = lines.flatMap(({ points }) => points);
-  const across = (key, mode) =>
-    lines.flatMap(({ points, paint, dash }) => [
+  const across = (key, style) =>
+    lines.flatMap((line) => [
       {
-        x: points.flatMap((point) => [point[key], point[key], null]),
-        y: points.flatMap((point) => [point.low, point.high, null]),
+        name: "interval",
+        x: line.points.flatMap((point) => [point[key], point[key], null]),
+        y: line.points.flatMap((point) => [point.low, point.high, null]),
         mode: "lines+markers",
         opacity: 0.5,
-        line: { color: paint, width: 1.5 },
-        marker: { symbol: "line-ew-open", size: 8, color: paint },
+        line: { color: line.paint, width: 1.5 },
+        marker: { symbol: "line-ew-open", size: 8, color: line.paint },
       },
       {
-        x: points.map((point) => point[key]),
-        y: points.map((point) => point.fps),
-        mode,
-        text: points.map((point) => (point.window ? `\u00a0${point.window}` : "")),
-        textposition: "bottom right",
+        x: line.points.map((point) => point[key]),
+        y: line.points.map((point) => point.fps),
         cliponaxis: false,
-        line: { color: paint, width: mode.includes("text") ? 1 : 2, dash },
-        marker: { color: paint, size: 8 },
-        tip: (index) => points[index].tip,
+        tip: (index) => line.points[index].tip,
+        ...style(line),
       },
     ]);
-  const throughput = () => axis("throughput (fps)", { rangemode: "tozero" });
+  const dots = ({ paint, dash }) => ({ mode: "lines+markers", line: { color: paint, dash }, marker: { size: 8 } });
+  const numberedDots = ({ points, paint, dash }) => ({
+    mode: "lines+markers+text",
+    text: points.map((point) => String(point.window ?? "")),
+    textfont: { size: 10, weight: 600, color: points.map((point) => (point.best ? "#fff" : paint)) },
+    line: { color: paint, width: 1, dash },
+    marker: {
+      size: 18,
+      color: points.map((point) => (point.best ? paint : colour("card"))),
+      line: { color: paint, width: 1 },
+    },
+  });
+  const top = 1.1 * Math.max(...all.map((point) => Math.min(point.high ?? point.fps, 1.5 * point.fps)));
+  const throughput = () => axis("throughput (fps)", { range: [0, top] });
   const [byCores, byLatency] = card.querySelectorAll(".chart");
 
   const windows = [...new Set(all.map((point) => point.window))].filter(Boolean);
-  plot(byCores, across("window", "lines+markers"), {
+  plot(byCores, across("window", dots), {
     xaxis: axis("cores (frames in flight)", { type: "log", tickvals: windows, ticktext: windows.map(String) }),
     yaxis: throughput(),
   });
 
-  const best = all.filter((point) => point.best);
-  const rings = {
-    name: "best",
-    x: best.map((point) => point.p99_ms),
-    y: best.map((point) => point.fps),
-    mode: "markers",
-    cliponaxis: false,
-    marker: { symbol: "circle-open", size: 16, color: colour("ink"), line: { width: 1.25 } },
-  };
   const timed = all.some((point) => point.p99_ms !== null);
-  plot(byLatency, [...across("p99_ms", "lines+markers+text"), rings], {
-    xaxis: axis("p99 latency under load (ms), labelled by cores", { rangemode: "tozero", showticklabels: timed }),
+  plot(byLatency, across("p99_ms", numberedDots), {
+    xaxis: axis("p99 latency under load (ms)", { rangemode: "tozero", showticklabels: timed }),
     yaxis: { ...throughput(), showticklabels: timed },
     annotations: timed ? [] : [centred("These runs have no latency under load.")],
   });
@@ -92,7 +93,6 @@ function drawStages(card, data, wanted) {
     yaxis: axis("", {
       tickvals: [...rows.keys()],
       ticktext: rows.map((row) => tick(data.points[row])),
-      ticklabelstandoff: 8,
       range: [rows.length - 0.5, -0.5],
       fixedrange: true,
       showgrid: false,

@@ -21,6 +21,7 @@ function axis(title, more) {
     title: { text: title, standoff: 8, font: { size: 12 } },
     type: "linear",
     automargin: true,
+    ticklabelstandoff: 4,
     zeroline: false,
     gridcolor: colour("grid"),
     linecolor: colour("rule"),
@@ -40,7 +41,7 @@ function plot(chart, traces, layout) {
     hovermode: "closest",
     ...layout,
   };
-  Plotly.newPlot(chart, data, whole, { displayModeBar: false, responsive: true, showTips: false });
+  Plotly.newPlot(chart, data, whole, { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" });
   chart.on("plotly_hover", ({ points: [point], event }) => showTip(traces[point.curveNumber].tip(point.pointIndex), event));
   chart.on("plotly_unhover", hideTip);
 }

@@ -2,7 +2,8 @@
 
 const MOST_CHANGES_IN_TIP = 8;
 const MOST_LABELS = 8;
-const DAY_MS = 86400000;
+const HOUR_MS = 3600000;
+const STRIP = 0.1; // of a chart's height
 
 async function unpack(holder) {
   const bytes = Uint8Array.from(atob(holder.dataset.packed), (character) => character.charCodeAt(0));
@@ -42,92 +43,106 @@ async function drawTimeline(entry) {
 function drawMetric(figure, { lines, events: own }, sweeps, shared) {
   const { metric, unit } = figure.dataset;
   const events = [...shared, ...own];
-  const time = (at) => sweeps[at].time;
+  const of = (...kinds) => events.filter((event) => kinds.includes(event.kind));
   const measured = new Map(
     lines.flatMap((line) => line.at.map((at, i) => [at, { line, value: line.values[i], spread: line.spreads?.[i] }])),
   );
   const tip = (at) => tipOf(sweeps[at], measured.get(at), unit, events.filter((event) => event.at === at));
-  const of = (...kinds) => events.filter((event) => kinds.includes(event.kind));
-  const marks = (kind, symbol, size, y, more) => ({
+  const marks = (kind, y, marker) => ({
     name: kind,
-    x: of(kind).map(({ at }) => time(at)),
+    x: of(kind).map(({ at }) => sweeps[at].time),
     y: of(kind).map(y),
     mode: "markers",
     cliponaxis: false,
-    marker: { symbol, size, color: colour(kind), line: { width: symbol.match(/thin|open/) ? 2 : 0, color: colour(kind) } },
-    ...more,
+    marker: { color: colour(kind), ...marker },
   });
   // What has no value goes in a strip of its own beneath the chart, so that it can't be read as a low one.
-  const strip = (kind, symbol) => marks(kind, symbol, 8, () => 0, { yaxis: "y2", tip: (i) => tip(of(kind)[i].at) });
+  const strip = (kind, symbol) => ({
+    ...marks(kind, () => 0, { symbol, size: 7, line: { width: 2, color: colour(kind) } }),
+    yaxis: "y2",
+    tip: (index) => tip(of(kind)[index].at),
+  });
   const hasStrip = of("broken", "excluded").length > 0;
-  const breaks = of("units change");
-  const changes = of("worse", "better");
-
-  figure.querySelector("code").textContent = [...new Set(lines.map((line) => line.metric))].join(" | ") || metric;
   const traces = [
     ...lines.flatMap((line) => lineTraces(line, colour(line.metric === metric ? "device" : "former"), sweeps, tip)),
-    marks("worse", "diamond", 10, (event) => event.level),
-    marks("better", "diamond", 10, (event) => event.level),
-    marks("accepted", "star", 13, ({ at }) => measured.get(at)?.value ?? null),
-    strip("broken", "x-thin"),
-    strip("excluded", "circle-open"),
+    marks("worse", (event) => event.level, { symbol: "diamond", size: 10 }),
+    marks("better", (event) => event.level, { symbol: "diamond", size: 10 }),
+    marks("accepted", ({ at }) => measured.get(at)?.value ?? null, { symbol: "star", size: 13 }),
+    ...(hasStrip ? [strip("broken", "x-thin"), strip("excluded", "circle-open")] : []),
   ];
-  const label = (event, text, more) => ({ x: time(event.at), text, font: { color: colour(event.kind) }, ...more });
-  const [first, last] = [sweeps[0], sweeps.at(-1)].map((sweep) => Date.parse(`${sweep.time}Z`));
-  const margin = (last - first) / 40 || DAY_MS / 24;
-  const between = ({ at }) => moment((Date.parse(`${time(at - 1)}Z`) + Date.parse(`${time(at)}Z`)) / 2);
+  const breaks = of("units change").map(({ at }) => moment((clock(sweeps[at - 1]) + clock(sweeps[at])) / 2));
+  const changes = of("worse", "better");
+
+  figure.querySelector("code").textContent = [...new Set(lines.map((line) => line.metric))].join(" ┊ ") || metric;
   plot(figure.querySelector(".chart"), traces, {
     hovermode: "x",
     hoverdistance: 40,
-    margin: { l: 56, r: 14, t: 18, b: 50 },
-    xaxis: axis("started (UTC)", {
-      type: "date",
-      range: [moment(first - margin), moment(last + margin)],
-      anchor: hasStrip ? "y2" : "y",
-      tickangle: 0,
-      nticks: 7,
-      showgrid: false,
-      showline: true,
-      showspikes: true,
-      spikemode: "across",
-      spikethickness: -1,
-      spikedash: "solid",
-      spikecolor: colour("muted"),
-    }),
+    margin: { l: 56, r: 20, t: 18, b: 50 },
+    xaxis: timeAxis(sweeps, figure.offsetWidth, hasStrip ? "y2" : "y"),
     yaxis: axis(unit === "fps" ? "throughput (fps)" : `time (${unit})`, {
-      domain: [hasStrip ? 0.12 : 0, 1],
+      domain: [hasStrip ? STRIP + 0.03 : 0, 1],
       fixedrange: true,
       showticklabels: lines.length > 0,
       showgrid: lines.length > 0,
-      ...roomAround(measured),
+      range: rangeAround(measured),
     }),
-    yaxis2: { domain: [0, 0.1], range: [-1, 1], visible: false, fixedrange: true },
-    shapes: [
-      ...breaks.map((event) => ({
-        type: "line", x0: between(event), x1: between(event), yref: "paper", y0: 0, y1: 1,
-        line: { color: colour("units"), width: 1.5, dash: "dot" },
-      })),
-      ...(hasStrip ? [{ type: "rect", xref: "paper", yref: "paper", x0: 0, x1: 1, y0: 0, y1: 0.1, layer: "below", fillcolor: colour("grid"), line: { width: 0 } }] : []),
-    ],
+    yaxis2: { domain: [0, STRIP], range: [-1, 1], visible: false, fixedrange: true },
+    shapes: [...breaks.map(breakLine), ...(hasStrip ? [stripBackground()] : [])],
     annotations: [
       ...(lines.length ? [] : [centred("No run gave a value.")]),
-      ...breaks.slice(-1).map((event) => ({
-        x: between(event), yref: "paper", y: 1, yanchor: "bottom", text: "units change", showarrow: false,
-        font: { color: colour("units") },
-      })),
-      ...(changes.length > MOST_LABELS ? [] : changes).map((event) =>
-        label(event, `<b>${event.change}</b>`, { y: event.level, xanchor: "right", xshift: -6, showarrow: false, bgcolor: colour("card") }),
-      ),
+      ...breaks.slice(-1).map(breakLabel),
+      ...(changes.length > MOST_LABELS ? [] : changes.map((event) => changeLabel(event, sweeps[event.at]))),
     ],
   });
 }
 
+function timeAxis(sweeps, width, anchor) {
+  const [first, last] = [clock(sweeps[0]), clock(sweeps.at(-1))];
+  const margin = (last - first) / 25 || HOUR_MS;
+  return axis("started (UTC)", {
+    type: "date",
+    range: [moment(first - margin), moment(last + margin)],
+    anchor,
+    ...(sweeps.length > 1 ? { nticks: Math.round(width / 90) } : { tickvals: [sweeps[0].time], ticktext: [sweeps[0].when] }),
+    tickangle: 0,
+    showgrid: false,
+    showspikes: true,
+    spikemode: "across",
+    spikethickness: -1,
+    spikedash: "solid",
+    spikecolor: colour("muted"),
+  });
+}
+
+function breakLine(x) {
+  const line = { color: colour("units"), width: 1.5, dash: "dot" };
+  return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line };
+}
+
+function breakLabel(x) {
+  const font = { color: colour("units"), weight: 600 };
+  return { text: "units change", x, yref: "paper", y: 1, yanchor: "bottom", showarrow: false, font };
+}
+
+function stripBackground() {
+  const place = { xref: "paper", yref: "paper", x0: 0, x1: 1, y0: 0, y1: STRIP };
+  return { type: "rect", ...place, layer: "below", fillcolor: colour("grid"), line: { width: 0 } };
+}
+
+function changeLabel({ change, level, kind }, { time }) {
+  const font = { color: colour(kind), weight: 600 };
+  return { text: change, x: time, y: level, yshift: change.startsWith("-") ? -15 : 15, showarrow: false, font };
+}
+
+const clock = (sweep) => Date.parse(`${sweep.time}Z`);
 const moment = (milliseconds) => new Date(milliseconds).toISOString().slice(0, -1);
 
-/** An axis that fitted a quiet series tightly would make its noise look like events. */
-function roomAround(measured) {
-  const last = Number([...measured.values()].at(-1)?.value);
-  return last > 0 ? { autorangeoptions: { include: [last * 0.93, last * 1.07] } } : {};
+/** Leaves room for labels, and keeps the noise of a quiet series from looking like events. */
+function rangeAround(measured) {
+  const values = [...measured.values()].flatMap(({ value, spread }) => spread?.slice(1) ?? value).map(Number);
+  const [least, most] = [values.sort((one, other) => one - other)[0], values.at(-1)];
+  const room = Math.max(0.04 * most, 0.22 * (most - least));
+  return most > 0 ? [Math.max(0, least - room), most + room] : [0, 1];
 }
 
 function lineTraces(line, paint, sweeps, tip) {
@@ -148,7 +163,7 @@ function lineTraces(line, paint, sweeps, tip) {
     x: line.levels.flatMap(([first, last]) => [sweeps[first].time, sweeps[last].time, null]),
     y: line.levels.flatMap(([, , level]) => [level, level, null]),
     mode: "lines",
-    opacity: 0.7,
+    opacity: few ? 0.45 : 0.75,
     line: { color: colour("ink"), width: 1.25 },
   };
   const alone = (n) => (slots[n - 1] ?? null) === null && (slots[n + 1] ?? null) === null;
@@ -161,7 +176,7 @@ function lineTraces(line, paint, sweeps, tip) {
     marker: { color: paint, size: few ? 6 : 3 },
     tip: (n) => tip(line.at[slots[n]]),
   };
-  return [spreads, values, levels];
+  return few ? [spreads, levels, values] : [spreads, values, levels];
 }
 
 function tipOf({ when, run, commit, changes }, measured, unit, events) {

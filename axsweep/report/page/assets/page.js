@@ -21,15 +21,22 @@ function applyFilters() {
   const selects = [...filters.querySelectorAll("select")];
   const allowed = selects.filter((select) => select.value).map((select) => new Set(select.value.split(" ")));
   wanted = (series) => allowed.every((ids) => ids.has(series));
+  document.body.classList.toggle("filtered", allowed.length > 0);
   for (const select of selects) select.classList.toggle("set", Boolean(select.value));
-  filters.querySelector("button").hidden = !allowed.length;
   for (const part of document.querySelectorAll("[data-series]")) part.hidden = !part.dataset.series.split(" ").some(wanted);
   document.querySelectorAll(".shortlist").forEach(shorten);
+  document.querySelectorAll(".tallies .badge").forEach(recount);
   for (const card of cards) {
     onceInView.unobserve(card);
     onceInView.observe(card);
   }
   narrowEntries();
+}
+
+function recount(tally) {
+  const { kind } = tally.dataset;
+  const rows = tally.closest(".findings").querySelectorAll(`.verdict:not([hidden]) .badge[data-kind="${kind}"]`);
+  tally.textContent = `${rows.length} ${kind}`;
 }
 
 function shorten(list) {
