@@ -1,17 +1,21 @@
 """Run a benchmark's passes in order, and gather their results."""
 
 import math
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from axsweep.bench.limits import Limit
 from axsweep.bench.result import BenchmarkResult, host_device, occupancy
 
+if TYPE_CHECKING:
+    from axsweep.runtime.source import Playable
+
 DEFAULT_DEVICE_SECONDS = 10.0
-THROUGHPUT_SETTLES_AFTER_S = 2.0
+# Under `settle_pct` most of the time goes to fps, which a host's slow swings move more than its interval shows.
+THROUGHPUT_SETTLES_AFTER_S = 3.0
+PROFILED_SHARE = 0.25
 
 
 class BenchmarkRefused(Exception):
@@ -28,7 +32,7 @@ def refuse_if_debug_logging() -> None:
 
 def benchmark_pipeline(
     runnable: Callable[[Any], Any],
-    video: str | os.PathLike[str] | Iterable[Any],
+    video: "Playable",
     *,
     warmup: int = 10,
     iterations: int = 1000,
@@ -51,8 +55,9 @@ def benchmark_pipeline(
     - profiled: the same stream and bounds, with each step timed;
     - device: the device step alone, at the same window (`device_frames`, `device_seconds`; with neither, 10 s).
 
-    With `settle_pct`, a pass also ends once its 95% interval is within that many percent. `on_pass` is called outside
-    the clocks with a pass's name as it begins, and with "" as it ends.
+    With `settle_pct`, a pass also ends once its 95% interval is within that many percent, and the profiled pass
+    gets at most a quarter of the throughput pass's time. `on_pass` is called outside the clocks with a pass's name as
+    it begins, and with "" as it ends.
 
     Raises BenchmarkRefused under DEBUG logging, and ValueError for a bound that isn't positive or an empty video.
     """
@@ -99,6 +104,8 @@ def benchmark_pipeline(
             plain = passes.streamed(pipeline, footage, window, limit)
 
         footage.rewind()
+        if settle_pct:
+            limit = Limit(frames, PROFILED_SHARE * plain.rate()["seconds"], settle_pct)
         with measuring("profiled"), scheduler.profiling() as steps:
             profiled = passes.streamed(pipeline, footage, window, limit).rate()
 

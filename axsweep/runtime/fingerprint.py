@@ -2,8 +2,7 @@
 
 import dataclasses
 import hashlib
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from numbers import Real
 from typing import Any
@@ -13,14 +12,14 @@ import numpy as np
 from axsweep.records.fingerprint import sketch_word
 from axsweep.runtime.frame import Array
 from axsweep.runtime.operators import as_operator
-from axsweep.runtime.source import Footage
+from axsweep.runtime.source import Footage, Playable
 
 MAX_ARRAYS = 16  # of one output; any more are sketched together
 MAX_DEPTH = 8
 _PROJECTIONS = 6
 
 
-def fingerprint(runnable: Callable[[Any], Any], video: str | os.PathLike[str] | Iterable[Any]) -> str:
+def fingerprint(runnable: Callable[[Any], Any], video: Playable) -> str:
     """Covers each device step's output as well as the result, since no detections look the same from any model."""
     pipeline = as_operator(runnable)
     with closing(Footage(video, pipeline.takes_frames)) as footage:

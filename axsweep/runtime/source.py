@@ -12,22 +12,25 @@ import numpy as np
 from axsweep.runtime.threads import start_thread
 from axsweep.runtime.video import Clip, VideoError
 
+Playable = str | os.PathLike[str] | Clip | Iterable[Any]
 QUEUE_FRAMES = range(8, 33)  # the queue holds a window of frames, within these bounds
 
 
 class Footage:
     """A file, or an iterable that can be gone through repeatedly, as the items that a pipeline takes.
 
-    A file gives `Frame`s if `takes_frames`, else RGB arrays. An image is decoded once. Raises VideoError.
+    A file gives `Frame`s if `takes_frames`, else RGB arrays. An image is decoded once. A `Clip` is left open, so
+    that it can serve again. Raises VideoError.
     """
 
-    def __init__(self, video: str | os.PathLike[str] | Iterable[Any], takes_frames: bool) -> None:
+    def __init__(self, video: Playable, takes_frames: bool) -> None:
         self.clip: Clip | None = None
         self.is_image = False
         self._takes_frames = takes_frames
-        if isinstance(video, str | os.PathLike):
-            self.clip = Clip(video)
-            frame, self.is_image = self.clip.first()
+        self._borrowed = isinstance(video, Clip)
+        if isinstance(video, str | os.PathLike | Clip):
+            self.clip = video if isinstance(video, Clip) else Clip(video)
+            frame, self.is_image = self.clip.first
             self._first: Any = frame if takes_frames else frame.rgb()
             return
         self._items = video
@@ -38,7 +41,7 @@ class Footage:
         self._first = head[0]
 
     def close(self) -> None:
-        if self.clip:
+        if self.clip and not self._borrowed:
             self.clip.close()
 
     def first(self) -> Any:

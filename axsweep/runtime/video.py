@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
 import av
@@ -50,6 +51,7 @@ class Clip:
         if not count:
             raise VideoError(self.damage or f"{self.path}: no frames decoded")
 
+    @cached_property
     def first(self) -> tuple[Frame, bool]:
         """The first frame, which threads may share, and whether it is the whole of an image file."""
         name = self._container.format.name
@@ -77,7 +79,9 @@ class Clip:
         found = truncation(self.path, self._container.format.name, self._stream)
         return found and f"{self.path}: the file is cut short ({found}); copy it again"
 
-    def describe(self, frame: Frame) -> dict[str, str]:
+    def describe(self) -> dict[str, str]:
+        """The format, as of the first frame."""
+        frame, _ = self.first
         picture = frame.picture
         return {
             "container": self._container.format.name.split(",")[0],
@@ -155,10 +159,10 @@ def probe(path: str | os.PathLike[str]) -> dict[str, str]:
     with closing(Clip(path)) as clip:
         if cut := clip.truncation():
             raise VideoError(cut)
-        frame, _ = clip.first()
+        frame, _ = clip.first
         if clip.damage:
             raise VideoError(clip.damage)
-        described = clip.describe(frame)
+        described = clip.describe()
         try:
             frame.planes(16, 16)
         except av.FFmpegError as error:

@@ -2,6 +2,6 @@
 warmup: 10
 iterations: 1000
 latency_seconds: 1
-seconds: 4
+seconds: 6
 device_seconds: 1
-settle_pct: 2
+settle_pct: 1

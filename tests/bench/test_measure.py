@@ -103,7 +103,7 @@ def test_each_pass_runs_the_frames_that_it_should(clock):
         ({"frames": 10, "seconds": 1, "device_frames": 10, "device_seconds": 1, "latency_seconds": 1}, (64, 10, 10)),
         ({"frames": 999, "seconds": 1, "device_frames": 2000}, (1000, 64, 2000)),
         ({"seconds": 1e-9, "device_frames": 999, "device_seconds": 1e-9, "latency_seconds": 1e-9}, (1, 1, 1)),
-        ({"seconds": 100, "settle_pct": 1}, (32, 128, 64)),
+        ({"seconds": 100, "settle_pct": 1}, (32, 192, 64)),
     ],
 )
 def test_a_pass_ends_at_the_first_bound_that_it_reaches(clock, bounds, counts):
@@ -113,12 +113,13 @@ def test_a_pass_ends_at_the_first_bound_that_it_reaches(clock, bounds, counts):
 
 def test_a_pass_that_never_settles_runs_to_its_cap_and_says_how_far_it_got(clock):
     def slowing(_):
-        clock.now += len(clock.seen[clock.pass_name]) / 1e5 + 0.01
+        clock.now += len(clock.seen[clock.pass_name]) / 1e4 + 0.01
         clock.seen[clock.pass_name].append(0)
 
     result = benchmark_pipeline(slowing, [0], cores=1, seconds=20, settle_pct=1, on_pass=clock.on_pass, **BRIEF)
     assert result.throughput["seconds"] >= 20
     assert result.throughput["fps_interval_pct"] > 1
+    assert result.per_operator["slowing"]["total_ms"] == pytest.approx(5000, rel=0.02)
     assert result.throughput["drifting"]
     assert "fps moved -" in format_benchmark(result)
 

@@ -83,6 +83,15 @@ def test_a_wrong_tensor_is_named(path, engine):
         op.seq(op.to_tensor(), op.load(write_echo(path)))(IMAGE)
 
 
+def test_a_strided_or_read_only_tensor_is_fed_and_a_wrong_type_is_not(path, engine):
+    model = op.load(write_echo(path, [1, 3, 12, 16]))
+    strided = IMAGE.astype(np.float32).transpose(2, 0, 1)[None]
+    read_only = np.frombuffer(strided.tobytes(), np.float32).reshape(strided.shape)
+    np.testing.assert_array_equal([model(strided), model(read_only)], [strided] * 2)
+    with pytest.raises(UserError, match="failed on float64"):
+        model(strided.astype(np.float64))
+
+
 @pytest.mark.parametrize("ir_version", [3, 8])
 def test_weights_listed_as_inputs_are_ignored(path, engine, ir_version):
     assert configured(write_conv(path, weights_as_inputs=True, ir_version=ir_version))(IMAGE).shape == (1, 32, 14, 14)

@@ -8,6 +8,7 @@ import pytest
 from axsweep.bench import benchmark_pipeline
 from axsweep.errors import UserError
 from axsweep.runtime import op
+from axsweep.runtime.fingerprint import fingerprint
 from axsweep.runtime.video import Clip, VideoError, probe
 from tests.runtime.builders import (
     CORNERS,
@@ -150,7 +151,7 @@ def test_a_wrong_frame_count_in_the_header_is_ignored(tmp_path):
 def test_each_play_of_a_sound_clip_gives_the_same_frames(tmp_path, name, extra):
     path = write_video(tmp_path / name, noise(20), options={"g": "8"}, **extra)
     with closing(Clip(path)) as clip:
-        first, _ = clip.first()
+        first, _ = clip.first
         plays = [[frame.rgb() for frame in clip.frames()] for _ in range(3)]
     with av.open(path) as container:
         expected = [picture.to_ndarray(format="rgb24") for picture in container.decode(video=0)]
@@ -178,6 +179,13 @@ def test_a_run_that_meets_missing_bytes_says_so(tmp_path, name):
     with pytest.raises(VideoError, match=name):
         images.extend(op.resize(8, 8).stream(path))
     assert len(images) == result.throughput["frames"]
+
+
+def test_one_open_clip_serves_several_uses(tmp_path):
+    with closing(Clip(path := write_video(tmp_path / "a.mp4", noise(6)))) as clip:
+        assert [measure(clip).throughput["frames"] for _ in range(2)] == [6, 6]
+        assert fingerprint(np.copy, clip) == fingerprint(np.copy, path)
+        assert clip.describe() == probe(path)
 
 
 def test_garbage_in_the_middle_is_damage(tmp_path):

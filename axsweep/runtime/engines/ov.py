@@ -3,8 +3,11 @@
 import importlib
 import sys
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError, suggestion
@@ -36,7 +39,8 @@ class OpenVinoEngine:
 
     def __init__(self, path: Path, backend: Backend, cores: int | None) -> None:
         self._path, self._backend, self._cores = path, backend, cores
-        self._core = import_openvino().Core()
+        openvino = import_openvino()
+        self._core, self._tensor = openvino.Core(), openvino.Tensor
         self._device = backend.device.upper()
         # AUTO and HETERO are not among these: they run on the CPU whenever the device named is not ready.
         devices = ["CPU"] if self._device == "CPU" else self._core.available_devices
@@ -48,19 +52,19 @@ class OpenVinoEngine:
         except Exception as error:
             raise UserError(f"{path}: OpenVINO cannot load it: {_last_words(error)}") from error
         self.inputs = [
-            Input(put.any_name, _shape(put.partial_shape), put.element_type.to_dtype().name)
-            for put in self._model.inputs
+            Input(_name(put), _shape(put.partial_shape), put.element_type.to_dtype().name) for put in self._model.inputs
         ]
+        self._ports = {put.name: port for port, put in enumerate(self.inputs)}
 
     def start(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
         config = self._config()
         try:
             if self._model.is_dynamic():
-                self._model.reshape({name: list(shape) for name, shape in shapes.items()})
+                self._model.reshape({self._ports[name]: list(shape) for name, shape in shapes.items()})
             compiled = self._core.compile_model(self._model, self._device, config)
         except Exception as error:
             raise UserError(f"{self._path}: OpenVINO cannot compile it: {_last_words(error)}") from error
-        self._lanes = Lanes(compiled.create_infer_request)
+        self._lanes = Lanes(partial(_lane, compiled))
         known = compiled.get_property("SUPPORTED_PROPERTIES")
         precision = compiled.get_property(_PRECISION).get_type_name() if _PRECISION in known else "unknown"
         if self._backend.precision and precision != config[_PRECISION]:
@@ -82,11 +86,15 @@ class OpenVinoEngine:
         self._lanes.reserve(window)
 
     def run(self, feed: dict[str, Any]) -> list[Any]:
-        request = self._lanes.take()
-        request.start_async(feed, share_inputs=True)
+        request, views = lane = self._lanes.take()
+        # The request doesn't keep these alive, and it shares only writable, contiguous memory.
+        arrays = {name: np.require(value, requirements=("C", "W")) for name, value in feed.items()}
+        for name, array in arrays.items():
+            request.set_input_tensor(self._ports[name], self._tensor(array, shared_memory=True))
+        request.start_async()
         request.wait()
-        outputs = [tensor.data.copy() for tensor in request.output_tensors]
-        self._lanes.give_back(request)
+        outputs = [view.copy() for view in views or _views(request)]
+        self._lanes.give_back(lane)
         return outputs
 
     def _config(self) -> dict[str, Any]:
@@ -111,6 +119,21 @@ class OpenVinoEngine:
             hint = "LATENCY" if self._cores == 1 else "THROUGHPUT"
             config |= {"PERFORMANCE_HINT": hint, "ALLOW_AUTO_BATCHING": False}
         return config | self._backend.options
+
+
+def _lane(compiled: Any) -> tuple[Any, list[Any] | None]:
+    """A request, and views of its outputs if their shapes are fixed: finding them is slower than copying them."""
+    request = compiled.create_infer_request()
+    return request, _views(request) if all(put.partial_shape.is_static for put in compiled.outputs) else None
+
+
+def _views(request: Any) -> list[Any]:
+    return [tensor.data for tensor in request.output_tensors]
+
+
+def _name(put: Any) -> str:
+    """An input may have several names, or none. Its node has the one that ONNX gave it."""
+    return str(put.node.friendly_name if put.node.friendly_name in put.names or not put.names else put.any_name)
 
 
 def _shape(shape: Any) -> tuple[int | str, ...]:
