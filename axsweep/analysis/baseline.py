@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axsweep.analysis.changes import LEAST_NOISE, Values, find_changes, middle
+from axsweep.analysis.changes import LEAST_NOISE, SHORTEST, Values, find_changes, middle
 from axsweep.analysis.nights import Night
 
 FEWEST_SWEEPS = 5
 LEVEL_SWEEPS = 30  # a level is set by its first sweeps, so that it cannot follow a slow creep
 NOISE_SWEEPS = 100
-UNSETTLED_SWEEPS = 3
+UNSETTLED_SWEEPS = 12
 SPIKE_SIGMAS = 4.0
 _TINY = 1e-9
 
@@ -64,12 +64,20 @@ def baseline_of(past: Sequence[Night], sign: int, least: float) -> Baseline | No
 
 
 def _settled(logs: Values, start: int, least: float) -> int:
-    """Where the last level ends, less the few nights that may be the start of another: they are not noise yet."""
-    level, end = middle(logs[start:]), len(logs)
-    reach = max(least, 2.5 * 1.4826 * middle(np.abs(logs[start:] - level)))
-    while end > max(len(logs) - UNSETTLED_SWEEPS, start + 1, FEWEST_SWEEPS) and abs(logs[end - 1] - level) >= reach:
-        end -= 1
-    return end
+    """Where the last level ends, less the nights that may be the start of another.
+
+    `find_changes` takes some nights to be sure of a small step. Until then they must not pull the level down, or pass
+    for noise: either would turn a red verdict green.
+    """
+    stretch = logs[start:]
+    cuts = np.arange(max(len(stretch) - UNSETTLED_SWEEPS, FEWEST_SWEEPS - start, 2), len(stretch))
+    if not len(cuts):
+        return len(logs)
+    sums = np.cumsum(stretch - stretch.mean())[cuts - 1]
+    cut = int(cuts[(sums**2 / (cuts * (len(stretch) - cuts))).argmax()])
+    level = middle(stretch[:cut])
+    reach = max(0.8 * least, 2 * 1.4826 * middle(np.abs(stretch[:cut] - level)))
+    return start + cut if abs(middle(stretch[cut:]) - level) >= reach else len(logs)
 
 
 def _noise(
@@ -115,6 +123,6 @@ def _first_level(bounds: list[int]) -> list[int]:
 
 def _accepted_level(logs: Values, bounds: list[int], accepted: int, noise: float) -> list[int]:
     """The accepted night, and those after it at its level. A further fall right after it must not join them."""
-    end = next((bound for bound in bounds if bound > accepted + UNSETTLED_SWEEPS), len(logs))
+    end = next((bound for bound in bounds if bound > accepted + SHORTEST), len(logs))
     following = range(accepted, min(end, accepted + LEVEL_SWEEPS))
     return [index for index in following if abs(logs[index] - logs[accepted]) <= 3 * noise]

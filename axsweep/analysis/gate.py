@@ -15,7 +15,7 @@ Kind = Literal["regressed", "inconclusive", "improved", "unchanged", "no baselin
 
 FALSE_ALARMS = 0.005  # the chance allowed of any false alarm in a sweep; each verdict gets an equal share
 NIGHT_TAIL = 0.003  # how rare a night's level must be, however often it was measured: runs share their night's luck
-SUSPECT_SIGMAS = 1.5
+SUSPECT_SIGMAS = 1.75
 SPIKE_MARGIN = 0.5  # a past spike of this share of a change counts as having been as large
 PRIOR_NIGHTS = 3  # the weight of all series' spikes in the estimate of one series' own
 AGREEING = 0.85  # the share of the draws that must show a change
@@ -93,7 +93,9 @@ class Gate:
         worse, better = (_Shift(self, case, case.baseline, side) for side in (1, -1))
         room = len(case.recent[-1].draws) <= MOST_CONFIRMATIONS
         if nights := worse.standing():
-            return Judgement("regressed", nights, room and sum(len(night.draws) for night in nights) < FEWEST_DRAWS)
+            # If tonight looks fixed, the earlier nights' measurements say nothing of it.
+            behind = nights if worse.suspect(3.0) else nights[-1:]
+            return Judgement("regressed", nights, room and sum(len(night.draws) for night in behind) < FEWEST_DRAWS)
         if worse.suspect(SUSPECT_SIGMAS):
             return Judgement("inconclusive", case.recent[-1:], room)
         if nights := better.standing():
@@ -160,10 +162,14 @@ class _Shift:
 
     def _undone(self, start: int, end: int, level: float) -> bool:
         """Whether the last nights, or any one since the window, are back at the baseline and clearly off `level`."""
-        stretches = [self._sizes[first:] for first in range(start + 1, len(self._sizes))]
-        for sizes in (*stretches, *([size] for size in self._sizes[end:])):
-            size, error = median(sizes), self._baseline.noise * median_error(len(sizes))
-            if size < max(self._least, min(2 * error, level / 2)) and level - size > 2.5 * error:
+        count = len(self._sizes)
+        for part in (
+            *(slice(n, count) for n in range(start + 1, count)),
+            *(slice(n, n + 1) for n in range(end, count)),
+        ):
+            draws = sum(len(night.draws) for night in self._nights[part])
+            size, error = median(self._sizes[part]), self._baseline.noise * median_error(draws)
+            if size < min(max(self._least, 2 * self._baseline.noise), 0.7 * level) and level - size > 2.5 * error:
                 return True
         return False
 

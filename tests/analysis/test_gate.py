@@ -59,6 +59,13 @@ def test_a_regression_stays_red_on_every_night_and_a_fix_is_green_at_once(seed):
     assert "regressed" not in kinds(values + noisy(100, 20, 0.015, seed + 20), 80)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_small_regression_is_not_absorbed_by_a_young_baseline(seed):
+    values = noisy(100, 6, 0.008, seed) + noisy(95, 15, 0.008, seed + 50)
+    nightly = [kind(values[:end]) for end in range(7, len(values) + 1)]
+    assert set(nightly[nightly.index("regressed") :]) == {"regressed"}
+
+
 def test_a_small_step_in_a_noisy_series_turns_red_as_nights_add_up():
     values = noisy(100, 30, 0.025) + noisy(94, 30, 0.025, 1)
     assert kinds(values, 50) == {"regressed"}
