@@ -20,22 +20,22 @@ from axsweep.worker.recipe import load_recipe
 def measure(point: Point, marks_fd: int | None) -> Outcome:
     """`marks_fd` is told of each pass, for a collector of counters."""
     from axsweep.runtime.fingerprint import fingerprint
+    from axsweep.runtime.video import Clip
 
-    video = point.video.path
-    assert video
+    assert point.video.path
     budget = {name: value for name, value in asdict(point.budget).items() if name != "name"}
-    try:
-        pipeline, load_ms = _load(point)
-        bench.refuse_if_debug_logging()
+    pipeline, load_ms = _load(point)
+    with contextlib.closing(Clip(point.video.path)) as clip:
         # First, while a stateful step is still fresh, unless that would warm a pipeline that is wanted cold.
-        sketch = fingerprint(pipeline, video) if point.budget.warmup else None
-        result = bench.benchmark_pipeline(pipeline, video, cores=point.cores, on_pass=_marker(marks_fd), **budget)
-    except bench.BenchmarkRefused as refusal:
-        return Outcome("refused", str(refusal))
-    provenance = {
-        "output.fingerprint": sketch or fingerprint(pipeline, video),
-        **{f"engine.{name}": value for name, value in assemble.engine_settings().items()},
-    }
+        sketch = fingerprint(pipeline, clip) if point.budget.warmup else None
+        try:
+            result = bench.benchmark_pipeline(pipeline, clip, cores=point.cores, on_pass=_marker(marks_fd), **budget)
+        except bench.BenchmarkRefused as refusal:
+            return Outcome("refused", str(refusal))
+        provenance = {
+            "output.fingerprint": sketch or fingerprint(pipeline, clip),
+            **{f"engine.{name}": value for name, value in assemble.engine_settings().items()},
+        }
     damage = result.source.get("damage")
     return Outcome(
         "partial" if damage else "ok",
