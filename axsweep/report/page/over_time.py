@@ -155,13 +155,12 @@ def _chart(moments: list[Moment], positions: dict[str, int]) -> dict[str, Any]:
         )
         for position, moment in zip(at, stretch, strict=True):
             if moment.units_change:
-                words = f"{lines[-2]['metric']} is followed by {name}. {moment.units_change}"
-                events.append({"at": position, "kind": "units change", "words": words})
+                events.append({"at": position, "kind": "units change", "words": moment.units_change})
             if moment.change_pct is not None:
                 kind = "better" if (moment.change_pct > 0) == (metric.better == "higher") else "worse"
                 change = percent(moment.change_pct)
-                words = f"{name} {change}, to a level of {shown(moment.level)} {metric.unit}"
-                events.append({"at": position, "kind": kind, "words": words, "change": change, "level": moment.level})
+                words = f"{name} {change}, to {shown(moment.level)} {metric.unit}"
+                events.append({"at": position, "kind": kind, "words": words, "change": change})
     return {"lines": lines, "events": events}
 
 

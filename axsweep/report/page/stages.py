@@ -41,7 +41,7 @@ class StagesCard(NamedTuple):
 
     rows: list[Row]
     fastest: Row | None
-    schema_version: int | None
+    schema_version: int
     occupancy: str  # the names that this schema gives these two metrics
     depth: str
     units_notes: list[str]

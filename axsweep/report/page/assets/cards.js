@@ -71,9 +71,10 @@ function drawStages(card, data, wanted) {
   const chart = card.querySelector(".chart");
   if (!chart) return;
   const rows = [...data.points.keys()].filter((row) => wanted(data.points[row].series));
+  const paintOf = (stage) => colour(stage.role === "host" ? `host-${stage.colour % HOST_COLOURS}` : stage.role);
   const stages = data.stages
     .filter((stage) => rows.some((row) => stage.wall_ms[row] !== null))
-    .map((stage) => ({ ...stage, paint: colour(stage.role === "host" ? `host-${stage.colour % HOST_COLOURS}` : stage.role) }));
+    .map((stage) => ({ ...stage, paint: paintOf(stage) }));
   const asides = { decoder: " (waiting for the decoder)", device: " (device)", host: "" };
   fillLegend(card, stages.map(({ name, role, paint }) => ({ name: name + asides[role], paint })));
   const bars = stages.map((stage) => ({

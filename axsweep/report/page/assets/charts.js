@@ -41,8 +41,11 @@ function plot(chart, traces, layout) {
     hovermode: "closest",
     ...layout,
   };
-  Plotly.newPlot(chart, data, whole, { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" });
-  chart.on("plotly_hover", ({ points: [point], event }) => showTip(traces[point.curveNumber].tip(point.pointIndex), event));
+  const config = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" };
+  Plotly.newPlot(chart, data, whole, config);
+  chart.on("plotly_hover", ({ points: [{ curveNumber, pointIndex }], event }) => {
+    showTip(traces[curveNumber].tip(pointIndex), event);
+  });
   chart.on("plotly_unhover", hideTip);
 }
 

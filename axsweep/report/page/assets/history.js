@@ -1,7 +1,7 @@
 // One series over time: a chart for each metric, and a table of what happened. Sweeps are named by their position.
 
 const MOST_CHANGES_IN_TIP = 8;
-const MOST_LABELS = 8;
+const MOST_LABELS = 6;
 const HOUR_MS = 3600000;
 const STRIP = 0.1; // of a chart's height
 
@@ -48,7 +48,8 @@ function drawMetric(figure, { lines, events: own }, sweeps, shared) {
     lines.flatMap((line) => line.at.map((at, i) => [at, { line, value: line.values[i], spread: line.spreads?.[i] }])),
   );
   const tip = (at) => tipOf(sweeps[at], measured.get(at), unit, events.filter((event) => event.at === at));
-  const marks = (kind, y, marker) => ({
+  const valueOf = ({ at }) => measured.get(at)?.value ?? null;
+  const marks = (kind, marker, y = valueOf) => ({
     name: kind,
     x: of(kind).map(({ at }) => sweeps[at].time),
     y: of(kind).map(y),
@@ -58,16 +59,16 @@ function drawMetric(figure, { lines, events: own }, sweeps, shared) {
   });
   // What has no value goes in a strip of its own beneath the chart, so that it can't be read as a low one.
   const strip = (kind, symbol) => ({
-    ...marks(kind, () => 0, { symbol, size: 7, line: { width: 2, color: colour(kind) } }),
+    ...marks(kind, { symbol, size: 7, line: { width: 2, color: colour(kind) } }, () => 0),
     yaxis: "y2",
     tip: (index) => tip(of(kind)[index].at),
   });
   const hasStrip = of("broken", "excluded").length > 0;
   const traces = [
     ...lines.flatMap((line) => lineTraces(line, colour(line.metric === metric ? "device" : "former"), sweeps, tip)),
-    marks("worse", (event) => event.level, { symbol: "diamond", size: 10 }),
-    marks("better", (event) => event.level, { symbol: "diamond", size: 10 }),
-    marks("accepted", ({ at }) => measured.get(at)?.value ?? null, { symbol: "star", size: 13 }),
+    marks("worse", { symbol: "diamond", size: 10 }),
+    marks("better", { symbol: "diamond", size: 10 }),
+    marks("accepted", { symbol: "star", size: 13 }),
     ...(hasStrip ? [strip("broken", "x-thin"), strip("excluded", "circle-open")] : []),
   ];
   const breaks = of("units change").map(({ at }) => moment((clock(sweeps[at - 1]) + clock(sweeps[at])) / 2));
@@ -91,7 +92,7 @@ function drawMetric(figure, { lines, events: own }, sweeps, shared) {
     annotations: [
       ...(lines.length ? [] : [centred("No run gave a value.")]),
       ...breaks.slice(-1).map(breakLabel),
-      ...(changes.length > MOST_LABELS ? [] : changes.map((event) => changeLabel(event, sweeps[event.at]))),
+      ...changes.slice(-MOST_LABELS).map((event) => changeLabel(event, sweeps[event.at].time, valueOf(event))),
     ],
   });
 }
@@ -103,7 +104,8 @@ function timeAxis(sweeps, width, anchor) {
     type: "date",
     range: [moment(first - margin), moment(last + margin)],
     anchor,
-    ...(sweeps.length > 1 ? { nticks: Math.round(width / 90) } : { tickvals: [sweeps[0].time], ticktext: [sweeps[0].when] }),
+    nticks: Math.round(width / 90),
+    ...(sweeps.length === 1 && { tickvals: [sweeps[0].time], ticktext: [sweeps[0].when] }),
     tickangle: 0,
     showgrid: false,
     showspikes: true,
@@ -129,9 +131,9 @@ function stripBackground() {
   return { type: "rect", ...place, layer: "below", fillcolor: colour("grid"), line: { width: 0 } };
 }
 
-function changeLabel({ change, level, kind }, { time }) {
+function changeLabel({ change, kind }, x, y) {
   const font = { color: colour(kind), weight: 600 };
-  return { text: change, x: time, y: level, yshift: change.startsWith("-") ? -15 : 15, showarrow: false, font };
+  return { text: change, x, y, yshift: change.startsWith("-") ? -15 : 15, showarrow: false, font };
 }
 
 const clock = (sweep) => Date.parse(`${sweep.time}Z`);

@@ -23,7 +23,9 @@ function applyFilters() {
   wanted = (series) => allowed.every((ids) => ids.has(series));
   document.body.classList.toggle("filtered", allowed.length > 0);
   for (const select of selects) select.classList.toggle("set", Boolean(select.value));
-  for (const part of document.querySelectorAll("[data-series]")) part.hidden = !part.dataset.series.split(" ").some(wanted);
+  for (const part of document.querySelectorAll("[data-series]")) {
+    part.hidden = !part.dataset.series.split(" ").some(wanted);
+  }
   document.querySelectorAll(".shortlist").forEach(shorten);
   document.querySelectorAll(".tallies .badge").forEach(recount);
   for (const card of cards) {
@@ -53,11 +55,11 @@ function shorten(list) {
 const current = () => entries.find((entry) => entry.ariaCurrent === "true");
 
 function narrowEntries() {
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const typed = search.value.toLowerCase().split(/\s+/);
+  const words = typed.map((word) => (/=\d+$/.test(word) ? `${word} ` : word)); // cores=1 doesn't find cores=16
   for (const entry of entries) {
     const text = ` ${entry.textContent.toLowerCase().replace(/\s+/g, " ")} `;
-    // cores=1 doesn't find cores=16.
-    entry.hidden = !wanted(entry.value) || !words.every((word) => text.includes(/=\d+$/.test(word) ? `${word} ` : word));
+    entry.hidden = !wanted(entry.value) || !words.every((word) => text.includes(word));
   }
   const left = entries.filter((entry) => !entry.hidden);
   document.querySelector(".index .nothing").hidden = left.length > 0;
