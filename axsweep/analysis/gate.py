@@ -16,6 +16,7 @@ Kind = Literal["regressed", "inconclusive", "improved", "unchanged", "no baselin
 FALSE_ALARMS = 0.005  # the chance allowed of any false alarm in a sweep; each verdict gets an equal share
 NIGHT_TAIL = 0.003  # how rare a night's level must be, however often it was measured: runs share their night's luck
 SUSPECT_SIGMAS = 1.75
+FAR_SIGMAS = 3.0
 SPIKE_MARGIN = 0.5  # a past spike of this share of a change counts as having been as large
 PRIOR_NIGHTS = 3  # the weight of all series' spikes in the estimate of one series' own
 AGREEING = 0.85  # the share of the draws that must show a change
@@ -53,21 +54,23 @@ def case_of(past: Sequence[Night], tonight: Night, sign: int, min_change: float,
     if first > began + 1 and level >= math.log1p(min_change):
         # An old regression keeps the night on which it began.
         sizes = [sign * (logarithm(night.value) - origin) for night in past[began + 1 : first + 1]]
-        onset = began + 1 + _onset(sizes, level, max(math.log1p(min_change), 3 * baseline.noise))
+        onset = began + 1 + _onset(sizes, level, max(math.log1p(min_change), FAR_SIGMAS * baseline.noise))
         if onset < first:
             return Case(sign, baseline, [past[onset], *recent], past[onset - 1])
     return Case(sign, baseline, recent, past[first - 1])
 
 
 class _Sizes:
-    """The sizes of some spikes. The worst episode is forgiven as a one-off."""
+    """The sizes of some spikes, whose worst episode may be forgiven as a one-off."""
 
     def __init__(self, spikes: Iterable[Spike]) -> None:
         found = sorted((abs(spike.size), spike.episode) for spike in spikes)
-        self._sizes = [size for size, episode in found if episode != found[-1][1]]
+        self._all = [size for size, _ in found]
+        self._others = [size for size, episode in found if episode != found[-1][1]]
 
-    def rivals(self, size: float) -> int:
-        return len(self._sizes) - bisect_left(self._sizes, SPIKE_MARGIN * size)
+    def rivals(self, size: float, *, forgive: bool = True) -> int:
+        sizes = self._others if forgive else self._all
+        return len(sizes) - bisect_left(sizes, SPIKE_MARGIN * size)
 
 
 class Gate:
@@ -94,13 +97,13 @@ class Gate:
         room = len(case.recent[-1].draws) <= MOST_CONFIRMATIONS
         if nights := worse.standing():
             # If tonight looks fixed, the earlier nights' measurements say nothing of it.
-            behind = nights if worse.suspect(3.0) else nights[-1:]
+            behind = nights if worse.suspect(FAR_SIGMAS) else nights[-1:]
             return Judgement("regressed", nights, room and sum(len(night.draws) for night in behind) < FEWEST_DRAWS)
         if worse.suspect(SUSPECT_SIGMAS):
             return Judgement("inconclusive", case.recent[-1:], room)
         if nights := better.standing():
             return Judgement("improved", nights)
-        return Judgement("inconclusive", case.recent[-1:]) if better.suspect(3.0) else Judgement("unchanged")
+        return Judgement("inconclusive", case.recent[-1:]) if better.suspect(FAR_SIGMAS) else Judgement("unchanged")
 
 
 class _Shift:
@@ -125,7 +128,7 @@ class _Shift:
             for start in (end - width for width in WINDOWS if width <= end):
                 level = median(self._sizes[start:end])
                 if level >= self._least and self._clear(start, end, level) and not self._undone(start, end, level):
-                    clear = max(self._least, 3 * self._baseline.noise)
+                    clear = max(self._least, FAR_SIGMAS * self._baseline.noise)
                     return self._nights[_onset(self._sizes[:end], level, clear) :]
         return ()
 
@@ -152,7 +155,8 @@ class _Shift:
         chance = sum(math.comb(tries, k) * once**k * (1 - once) ** (tries - k) for k in range(hits, tries + 1))
         # This series' own rate of spikes has a beta distribution, which starts from the rate over all series.
         # Both sides count: a series that jumps between two modes has spikes towards whichever is the rarer so far.
-        if wild := own.rivals(size) + PRIOR_NIGHTS * stray:
+        # Where spikes of this size are common, its worst is no one-off.
+        if wild := own.rivals(size, forgive=not stray) + PRIOR_NIGHTS * stray:
             calm = baseline.observed + PRIOR_NIGHTS - wild
             chance += sum(
                 math.comb(tries, k) * math.exp(_log_beta(wild + k, calm + tries - k) - _log_beta(wild, calm))
