@@ -3,38 +3,24 @@
 python -m benchmarks.end_to_end MODEL:VIDEO...
 """
 
-import itertools
 import statistics
+import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 from time import perf_counter
 
 import av
-import cv2
-import numpy as np
 
 from axsweep.cpus import usable_cpus
 from axsweep.runtime.op import Operator
 from benchmarks.paired import geometric_mean, interleave, ratio
-from benchmarks.workloads import MEAN, STD, Workload, first_feed, ort_session, parser, streamed
+from benchmarks.workloads import Workload, first_feed, parser, streamed
 
 
 def plain_script(workload: Workload, plays: int) -> float:
-    session = ort_session(workload.model)
-    name, (_, _, height, width) = session.get_inputs()[0].name, session.get_inputs()[0].shape
-    mean, std = np.array(MEAN, np.float32), np.array(STD, np.float32)
-    session.run(None, {name: np.zeros((1, 3, height, width), np.float32)})
-    frames, elapsed = 0, 0.0
-    for _ in range(plays):
-        capture = cv2.VideoCapture(str(workload.video))
-        start = perf_counter()
-        while (image := capture.read()[1]) is not None:
-            image = cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), (width, height))
-            tensor = (image.astype(np.float32) / 255 - mean) / std
-            session.run(None, {name: np.ascontiguousarray(tensor.transpose(2, 0, 1)[None])})
-            frames += 1
-        elapsed += perf_counter() - start
-    return frames / elapsed
+    """In a process of its own, as people run it: in this one it would inherit a heap that our pipeline has grown."""
+    return float(subprocess.check_output([sys.executable, "-m", "benchmarks.plain_script", *workload, str(plays)]))
 
 
 def decode(workload: Workload) -> tuple[int, float]:
@@ -47,17 +33,21 @@ def decode(workload: Workload) -> tuple[int, float]:
 
 
 def limit(workload: Workload) -> Callable[[], float]:
-    session = ort_session(workload.model, threads=1)
+    """Usable CPUs / (decoding + inference), each timed alone on one thread."""
+    import onnxruntime  # after axsweep, which turns its telemetry off
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 3, 1
+    session = onnxruntime.InferenceSession(str(workload.model), options)
     feed = first_feed(workload, session)
 
     def fps() -> float:
         session.run(None, feed)
-        start = perf_counter()
-        for runs in itertools.count(1):
+        runs, start = 0, perf_counter()
+        while (elapsed := perf_counter() - start) < 0.3:
             session.run(None, feed)
-            if (elapsed := perf_counter() - start) > 0.3:
-                return usable_cpus() / (elapsed / runs + decode(workload)[1])
-        raise AssertionError
+            runs += 1
+        return usable_cpus() / (elapsed / runs + decode(workload)[1])
 
     return fps
 
@@ -68,8 +58,8 @@ def ours(pipeline: Operator, workload: Workload, window: int, frames: int) -> fl
 
 def main() -> None:
     arguments = parser(__doc__, rounds=7)
-    arguments.add_argument("--windows", type=int, nargs="+", default=[4, 8])
-    arguments.add_argument("--frames", type=int, default=300, help="at least; always whole plays of the clip")
+    arguments.add_argument("--windows", type=int, nargs="+", default=[4, 6])
+    arguments.add_argument("--frames", type=int, default=370, help="at least; always whole plays of the clip")
     options = arguments.parse_args()
     to_plain, to_limit = [], []
     for workload in options.workloads:

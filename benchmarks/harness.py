@@ -15,7 +15,7 @@ from axsweep.runtime import scheduler
 from axsweep.runtime.op import Operator
 from axsweep.runtime.source import Footage
 from benchmarks.paired import interleave, ratio
-from benchmarks.workloads import Workload, device_fps, parser
+from benchmarks.workloads import Workload, device_fps, first_feed, parser
 
 WINDOW = 4
 
@@ -47,11 +47,9 @@ def main() -> None:
     for workload in options.workloads:
         pipeline = workload.pipeline()
         if options.which == "device":
-            prepare, inference = pipeline.steps
-            session = inference._engine._session  # the very same one: two sessions can differ by their memory layout
-            feed = {session.get_inputs()[0].name: next(prepare.stream(workload.video, max_in_flight=1))}
+            session = pipeline.steps[1]._engine._session  # the very same one: two can differ by their memory layout
             measured = partial(device_fps, pipeline, workload.video, WINDOW, options.seconds)
-            baseline = partial(bare_loop, session, feed, options.seconds)
+            baseline = partial(bare_loop, session, first_feed(workload, session), options.seconds)
         else:
             measured = partial(streamed_pass, pipeline, workload, options.seconds, True)
             baseline = partial(streamed_pass, pipeline, workload, options.seconds, False)

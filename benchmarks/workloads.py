@@ -45,16 +45,6 @@ def device_fps(pipeline: Operator, video: Path, window: int, seconds: float) -> 
     return float(result.device_throughput["fps"])
 
 
-def ort_session(model: Path, threads: int | None = None) -> Any:
-    """A session with ONNX Runtime's default settings, apart from its threads if given."""
-    import onnxruntime  # after axsweep, which turns its telemetry off
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.intra_op_num_threads = threads or 0
-    return onnxruntime.InferenceSession(str(model), options)
-
-
 def first_feed(workload: Workload, session: Any) -> dict[str, Any]:
     """The first frame's tensor, as the pipeline would feed it."""
     prepare = workload.pipeline().steps[0]

@@ -123,6 +123,9 @@ class Clip:
         if self._stream.codec_context is None:
             self.close()
             raise VideoError(f"{self.path}: there is no decoder for its codec; convert it to H.264")
+        for other in self._container.streams:
+            if other.index != self._stream.index:
+                other.discard = av.stream.Discard.all
         self._stream.codec_context.thread_count = self.decode_threads
         self._stream.codec_context.thread_type = "AUTO"
         self._first_packet: tuple[bool, int | None, int | None] | None = None
