@@ -57,8 +57,8 @@ def ours(pipeline: Operator, workload: Workload, window: int, frames: int) -> fl
 
 
 def main() -> None:
-    arguments = parser(__doc__, rounds=7)
-    arguments.add_argument("--windows", type=int, nargs="+", default=[4, 6])
+    arguments = parser(__doc__, rounds=6)
+    arguments.add_argument("--windows", type=int, nargs="+", default=[2, 3, 4])
     arguments.add_argument("--frames", type=int, default=370, help="at least; always whole plays of the clip")
     options = arguments.parse_args()
     to_plain, to_limit = [], []
