@@ -35,13 +35,13 @@ _SCRIPTS = ("charts.js", "cards.js", "history.js", "page.js")
 
 def render_page(history: History, filters: Filters) -> Iterator[str] | None:
     """The document in parts, or None if no run matches. The history is read before this returns."""
+    if not history.series(filters):
+        return None
+    sweeps = history.sweeps(filters)
+    findings = findings_of(history, filters, sweeps)  # first, so that the rest reuses the memory that it needed
     stories = Stories()
     entries = sorted(over_time(history, filters, stories), key=lambda entry: _order(entry.series))
-    if not entries:
-        return None
     series = [entry.series for entry in entries]
-    sweeps = history.sweeps(filters)
-    findings = findings_of(history, filters, sweeps)
     verdicts = [verdict for each in findings for verdict in each.verdicts]  # the most urgent first
     recent, _ = newest(history, filters, RECENT_SWEEPS)
     chosen = sorted(choices(history, recent), key=lambda choice: _order(choice.candidates[0].series))
