@@ -179,10 +179,15 @@ class _Shift:
 
 
 def _onset(sizes: Sequence[float], level: float, clear: float) -> int:
-    """The first of the last nights that, on balance, are `clear` of the baseline or nearer to `level` than to it."""
+    """The first of the last nights that, on balance, are `clear` of the baseline or nearer to `level` than to it.
+
+    Two nights in a row that were plainly back at the baseline ended whatever came before them.
+    """
     bar = min(level / 2, clear)
     onset, balance, most = len(sizes) - 1, 0.0, 0.0
     for index in range(len(sizes) - 2, -1, -1):
+        if max(sizes[index : index + 2]) < min(bar, level - clear):
+            break
         balance += max(-bar, min(bar, sizes[index] - bar))
         if balance > most:
             onset, most = index, balance

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 from statistics import median
 
 from axsweep.analysis.baseline import FEWEST_SWEEPS, Baseline
@@ -18,6 +19,7 @@ from axsweep.tracking.verdicts import Verdict
 
 USUAL_NIGHTS = 8  # of the baseline, for its stages and its host
 SLOW_HOST_NIGHTS = 2  # a slow host excuses so many nights; after that, it is itself the regression
+SLOW_HOST_SPELL = timedelta(hours=36)  # or any number of sweeps within this time, which share one spell of it
 SHOWN_STAGES = 3
 NEIGHBOURS_LOSS = 0.15  # the most that a slow host is blamed for on the evidence of the stages alone
 
@@ -58,11 +60,13 @@ def explained(verdict: Verdict, subject: Subject, judgement: Judgement, records:
 
     loss = 1 - min(level, baseline.value) / (max(level, baseline.value) or 1)
     before = _night_before(subject, judgement)
-    changed = tuple(differences(*(facts_of(records[_planned(night)[0]]) for night in (before, nights[0]))))
+    facts_before, *facts_after = (facts_of(records[_planned(night)[0]]) for night in (before, nights[0], nights[-1]))
+    changed, changed_since = (tuple(differences(facts_before, facts)) for facts in facts_after)
     moves = stage_moves(*_at_one_window(usual, lately[-1]))
     stages = tuple(move for move in moves or () if (move.change_ms > 0) == worse)[:SHOWN_STAGES]
-    hosts = [_host(usual, runs, loss, blame=not changed and loss <= NEIGHBOURS_LOSS) for runs in lately]
-    excused = worse and len(nights) <= SLOW_HOST_NIGHTS and all((host.slowdown or 0) >= loss / 2 for host in hosts)
+    blame = not changed and not changed_since and loss <= NEIGHBOURS_LOSS
+    hosts = [_host(usual, runs, loss, blame=blame) for runs in lately]
+    excused = worse and _is_fresh(nights) and all((host.slowdown or 0) >= loss / 2 for host in hosts)
 
     lines = [_how_much(verdict, baseline)]
     if verdict.kind == "inconclusive":
@@ -106,6 +110,11 @@ def why_no_baseline(subject: Subject, others: Sequence[Series], track: str) -> t
         told = "; ".join(f"{name} was {_setting(old)} and is {_setting(own.get(name))}" for name, old in gap.items())
         lines.append(f"It is a new series: {told}.")
     return tuple(lines)
+
+
+def _is_fresh(nights: Sequence[Night]) -> bool:
+    first, last = (datetime.fromisoformat(night.started_at) for night in (nights[0], nights[-1]))
+    return len(nights) <= SLOW_HOST_NIGHTS or last - first < SLOW_HOST_SPELL
 
 
 def _at_one_window(usual: list[RunRecord], runs: list[RunRecord]) -> tuple[list[RunRecord], list[RunRecord]]:

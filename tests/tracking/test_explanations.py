@@ -1,6 +1,7 @@
 """What an alert says, and what measuring again does to it."""
 
 from dataclasses import replace
+from datetime import datetime, timedelta
 from itertools import count
 
 import pytest
@@ -83,6 +84,23 @@ def test_a_slow_host_is_named_and_excuses_two_nights(nights, kind):
     verdict = fps_verdict()
     assert (verdict.kind, verdict.host_slow) == (kind, True)
     assert "calibration load took 25% longer; other processes took 3.00 cores" in verdict.explanation[-1]
+
+
+def test_sweeps_within_one_slow_spell_of_the_host_raise_no_alarm():
+    runs = nightly(noisy(100, 8) + [SLOW_HOST] * 6)
+    began = datetime.fromisoformat(runs[8].started_at)
+    spell = [replace(run, started_at=timestamp(began + timedelta(minutes=n))) for n, run in enumerate(runs[8:])]
+    store(runs[:8] + spell)
+    verdict = fps_verdict(max_age=timedelta(days=30))
+    assert (verdict.kind, verdict.host_slow) == ("inconclusive", True)
+
+
+def test_a_regression_is_not_dated_from_an_earlier_fall_that_had_ended():
+    runs = nightly([*noisy(100, 20), *[88] * 7, 100, 100, {"fps": 88.0, "tags": {"sdk": "2"}}])
+    store(runs)
+    verdict = fps_verdict()
+    assert (verdict.kind, verdict.since) == ("regressed", runs[-1].started_at)
+    assert "tags.sdk" in [difference.name for difference in verdict.differences]
 
 
 def test_a_slow_host_excuses_neither_a_much_larger_fall_nor_one_that_was_there_before():
