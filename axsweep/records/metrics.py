@@ -34,10 +34,19 @@ _METRICS = [
     Metric("latency_max_ms", "ms", "lower", f"Greatest {_SERIAL}"),
     Metric("latency_stddev_ms", "ms", "lower", f"Sample standard deviation of {_SERIAL}"),
     Metric("latency_jitter_ms", "ms", "lower", f"Greatest less least {_SERIAL}"),
+    Metric(
+        "latency_p50_interval_pct",
+        "%",
+        "lower",
+        "Half-width of the 95% interval of latency_p50_ms within the latency pass",
+    ),
     Metric("device_fps", "fps", "higher", "Inferences per second of the device step alone, at the same window"),
     Metric("device_frames", "frames", None, "Inferences in the device pass"),
     Metric("device_seconds", "s", None, "Length of the device pass"),
     Metric("device_in_flight", "frames", None, "The window of the device pass"),
+    Metric(
+        "device_fps_interval_pct", "%", "lower", "Half-width of the 95% interval of device_fps within the device pass"
+    ),
     Metric("queue_mean", "frames", None, "Mean depth of the decode queue in the throughput pass"),
     Metric("queue_min", "frames", None, "Least depth of the decode queue in the throughput pass"),
     Metric("queue_max", "frames", None, "Greatest depth of the decode queue in the throughput pass"),

@@ -69,6 +69,8 @@ _AXSWEEP = {
     **_COMMON,
     **{f"throughput.{key}": key for key in ("loaded_p50_ms", "loaded_p99_ms", "fps_drift_pct", "fps_interval_pct")},
     **{f"occupancy.{key}": key for key in ("profiled_fps", "window")},
+    "latency.p50_interval_pct": "latency_p50_interval_pct",
+    "device_throughput.fps_interval_pct": "device_fps_interval_pct",
     "source.loops": "source_loops",
     "resources.cpu_pct": "cpu_pct",
 }
