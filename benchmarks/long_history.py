@@ -9,10 +9,9 @@ import os
 import shlex
 import statistics
 import subprocess
-import sys
-import time
 from functools import partial
 
+from benchmarks.commands import AXSWEEP, cost_of
 from benchmarks.paired import interleave
 
 ONE_SERIES = "model=model-03 video=lobby cores=4"
@@ -36,20 +35,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     os.environ["AXSWEEP_DB"] = args.db
-    program, peak_mb = [sys.executable, "-m", "axsweep"], {}
-    run = subprocess.check_output([*program, "sql", "select max(id) from runs", "--format", "csv"], text=True).split()[
-        -1
-    ]
+    newest = [*AXSWEEP, "sql", "select max(id) from runs", "--format", "csv"]
+    run, peak_mb = subprocess.check_output(newest, text=True).split()[-1], {}
 
     def seconds(command: str) -> float:
-        started = time.perf_counter()
-        child = subprocess.Popen([*program, *shlex.split(command.format(run=run))], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode == 2:
-            sys.exit(f"axsweep {command} failed")
-        peak_mb[command] = usage.ru_maxrss / 1024
-        return time.perf_counter() - started
+        taken, peak_mb[command] = cost_of(*AXSWEEP, *shlex.split(command.format(run=run)), expect=(0, 1, 3, 4))
+        return taken
 
     for command, times in interleave({command: partial(seconds, command) for command in COMMANDS}, args.rounds).items():
         print(f"{statistics.median(times):6.2f} s  {peak_mb[command]:4.0f} MiB  axsweep {command}")

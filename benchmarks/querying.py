@@ -8,14 +8,12 @@ A question about one series should take the same time in both.
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
-import time
 from functools import partial
 
 from axsweep.store import locate, open_history
+from benchmarks.commands import cost_of
 from benchmarks.paired import interleave
 
 POINT = "model = 'model-03' and video = 'lobby' and cores = 4"
@@ -46,12 +44,8 @@ def questions(db):
 
 
 def seconds(words, peaks_mb, key):
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *words], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    peaks_mb[key] = usage.ru_maxrss / 1024
-    return time.perf_counter() - start
+    taken, peaks_mb[key] = cost_of(sys.executable, *words)
+    return taken
 
 
 def main():

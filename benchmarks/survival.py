@@ -13,7 +13,8 @@ import tempfile
 import time
 from contextlib import chdir
 
-AXSWEEP = [sys.executable, "-m", "axsweep"]
+from benchmarks.commands import AXSWEEP
+
 BRIEF = ["budget.warmup=1", "budget.iterations=2", "budget.frames=3", "budget.device_frames=2"]
 
 

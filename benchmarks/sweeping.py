@@ -16,9 +16,9 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.commands import AXSWEEP, cost_of
 from benchmarks.paired import interleave, ratio
 
-AXSWEEP = [sys.executable, "-m", "axsweep"]
 ONE_FRAME = ["budget.warmup=0", "budget.iterations=1", "budget.frames=1", "budget.device_frames=1", "cores=1"]
 BARE = "import sys, av, onnxruntime; onnxruntime.InferenceSession(sys.argv[1])"
 STOCK = """\
@@ -34,11 +34,7 @@ RUNS = 10
 
 
 def seconds(*command: str | Path, expect: int = 0) -> float:
-    started = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode != expect:
-        raise SystemExit(done.stderr)
-    return time.perf_counter() - started
+    return cost_of(*command, expect=(expect,)).seconds
 
 
 def planning(model: Path, video: Path) -> None:

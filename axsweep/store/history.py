@@ -162,5 +162,5 @@ def _database(location: Location, create: bool, wait_s: float, read_only: bool) 
     try:
         from axsweep.store.postgresql import PostgreSQL
     except ImportError as error:
-        raise HistoryError(f"{location.shown} needs psycopg ({error}): pip install 'axsweep[postgresql]'") from None
+        raise HistoryError(f'{location.shown} needs psycopg ({error}); install axsweep with "[postgresql]"') from None
     return PostgreSQL(location.target, location.shown, wait_s, read_only)

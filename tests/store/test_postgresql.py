@@ -65,5 +65,5 @@ def test_check_gives_the_same_verdicts_on_a_history_that_has_moved(postgresql_ur
 def test_a_missing_driver_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     monkeypatch.delitem(sys.modules, "axsweep.store.postgresql", raising=False)
-    with pytest.raises(HistoryError, match=r"pip install 'axsweep\[postgresql\]'"):
+    with pytest.raises(HistoryError, match=r'install axsweep with "\[postgresql\]"'):
         stored("postgresql://127.0.0.1/lab")

@@ -28,7 +28,7 @@ def import_openvino() -> Any:
     try:
         return importlib.import_module("openvino")
     except ImportError as error:
-        raise UserError(f"backend=openvino needs OpenVINO ({error}); pip install 'axsweep[openvino]'") from error
+        raise UserError(f'backend=openvino needs OpenVINO ({error}); install axsweep with "[openvino]"') from error
     finally:
         if blocked:
             del sys.modules[_CONVERTER]
