@@ -10,6 +10,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     RUN_FAILED = 3
     NOTHING_TO_JUDGE = 4
+    BUG = 70
     INTERRUPTED = 130
 
 

@@ -87,4 +87,10 @@ def main() -> NoReturn:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 128 + signal.SIGPIPE
+    except Exception:
+        # Python's own exit code, 1, would read as a regression.
+        import traceback
+
+        say(traceback.format_exc())
+        code = Exit.BUG
     sys.exit(int(code or Exit.FINE))

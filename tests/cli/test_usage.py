@@ -33,6 +33,12 @@ def test_version(axsweep):
     assert __version__ in axsweep("--version").stdout
 
 
+def test_a_bug_keeps_its_traceback_and_does_not_exit_as_a_regression():
+    script = "import axsweep.cli as c; c.cli.main = lambda **_: {}['rtsp://me:hunter2@camera']; c.main()"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr, "hunter2" in done.stderr) == (70, True, False)
+
+
 def test_a_misspelt_command_is_not_a_sweep(axsweep):
     assert "did you mean check?" in axsweep("chekc", expect=2).stderr
 
