@@ -97,7 +97,7 @@ def _noise(
     calm = residuals[~wild]
     degrees = max(1, len(calm) - len(stretches))
     spikes: list[Spike] = []
-    for index in np.flatnonzero(sizes > least):
+    for index in np.flatnonzero(sizes > least).tolist():
         goes_on = index and sizes[index - 1] > least and residuals[index] * residuals[index - 1] > 0
         episode = spikes[-1].episode if goes_on else past[first + index].sweep
         spikes.append(Spike(episode, float(residuals[index]), bool(wild[index])))

@@ -39,7 +39,7 @@ def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment
     for column, metric in enumerate(metrics):
         nights = nights_of(sweeps.values(), column)
         values = [night.value for night in nights]
-        previous = None
+        previous: float | None = None
         for start, end in pairwise([0, *find_changes(values), len(values)] if values else []):
             level = median(values[start:end])
             change_pct = 100 * (level / previous - 1) if previous else None
