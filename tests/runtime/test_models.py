@@ -219,3 +219,18 @@ def test_nothing_needless_is_imported(path, code, unwanted):
     script = f"import sys; from axsweep.runtime import assemble; {code}; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not set(unwanted.split()) & set(modules)
+
+
+def test_a_signal_is_survived_after_openvino_models_have_come_and_gone(path):
+    write_conv(path)
+    script = """if True:
+        import gc, signal, sys
+        from axsweep.runtime import engines, op
+        signal.signal(signal.SIGUSR1, lambda *_: print("heard"))
+        for _ in range(4):
+            first, second = (op.load(sys.argv[1], backend=engines.Backend("openvino")) for _ in range(2))
+            del first, second
+            gc.collect()
+            signal.raise_signal(signal.SIGUSR1)
+    """
+    assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "heard\n" * 4

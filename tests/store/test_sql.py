@@ -77,7 +77,10 @@ def test_an_endless_query_is_refused(history, monkeypatch):
         history.query(ENDLESS + "select i from n")
 
 
-def test_ctrl_c_stops_a_long_query(history):
+def test_ctrl_c_stops_a_long_query(history, request):
+    # A test run that was started in the background ignores SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         history.query(ENDLESS + "select count(*) from n")

@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +34,18 @@ def import_openvino() -> Any:
             del sys.modules[_CONVERTER]
 
 
+@cache
+def _core() -> Any:
+    """One for the life of the process: after several have come and gone, the next signal (Ctrl-C) can crash it."""
+    return import_openvino().Core()
+
+
 class OpenVinoEngine:
     """`backend.device` is one device, such as `cpu`, `gpu`, `gpu.1` or `npu`. Each frame in flight has a request."""
 
     def __init__(self, path: Path, backend: Backend, cores: int | None) -> None:
         self._path, self._backend, self._cores = path, backend, cores
-        openvino = import_openvino()
-        self._core, self._tensor = openvino.Core(), openvino.Tensor
+        self._core, self._tensor = _core(), import_openvino().Tensor
         self._device = backend.device.upper()
         # AUTO and HETERO are not among these: they run on the CPU whenever the device named is not ready.
         devices = ["CPU"] if self._device == "CPU" else self._core.available_devices
