@@ -47,7 +47,7 @@ class SQLite(Database):
 
     def _connect(self) -> sqlite3.Connection:
         uri, step_s = f"{self._path.as_uri()}?mode={self._mode}", min(self.wait_s, _WAIT_STEP_S)
-        return sqlite3.connect(uri, step_s, uri=True, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(uri, timeout=step_s, uri=True, isolation_level=None, check_same_thread=False)
 
     def _wait_to(self, driver: sqlite3.Connection, *statements: str) -> None:
         deadline = time.monotonic() + self.wait_s
