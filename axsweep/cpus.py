@@ -6,10 +6,13 @@ from pathlib import Path
 _PROC = Path("/proc/self")
 
 
+def allowed_cpus() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
+
+
 def usable_cpus() -> float:
     """The CPUs in the affinity mask, or the tightest cgroup quota where that is less."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return float(min([allowed, *filter(None, map(_quota, cpu_cgroups()))]))
+    return float(min([len(allowed_cpus()), *filter(None, map(_quota, cpu_cgroups()))]))
 
 
 def cpu_cgroups() -> list[Path]:

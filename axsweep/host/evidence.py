@@ -1,7 +1,6 @@
 """What else the host was doing during a run. Read only before and after, so as not to disturb it."""
 
 import hashlib
-import os
 import platform
 import resource
 import statistics
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
-from axsweep.cpus import cpu_cgroups
+from axsweep.cpus import allowed_cpus, cpu_cgroups
 from axsweep.host.machine import host_name, read_kernel_file
 
 _CALIBRATION_BYTES = bytes(range(256)) * 2048
@@ -34,10 +33,6 @@ class Evidence(NamedTuple):
     cpus: int
     readings: dict[str, float | None]
     provenance: dict[str, str]
-
-
-def allowed_cpus() -> list[int]:
-    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
 
 
 def _calibrate_ms() -> list[float]:

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from axsweep.errors import Faults, UserError
@@ -20,10 +20,9 @@ from axsweep.sweep.passwords import reveal
 from axsweep.sweep.pending import Keeper, store_pending
 from axsweep.sweep.plan import Plan, PlannedPoint, default_timeout, new_sweep_id
 from axsweep.sweep.progress import Progress
-from axsweep.sweep.runner import git_provenance, launch, run_sweep
+from axsweep.sweep.runner import Say, git_provenance, launch, run_sweep
 from axsweep.sweep.spool import Spool
 
-Say = Callable[[str], None]
 _KEPT = (
     "model",
     "video",

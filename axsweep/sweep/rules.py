@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from axsweep.host.evidence import allowed_cpus
+from axsweep.cpus import allowed_cpus
 from axsweep.records.redact import redact
 from axsweep.records.typed import plain
 from axsweep.sweep.config import DEFAULTS, Config
