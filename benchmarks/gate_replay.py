@@ -14,9 +14,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from axsweep.analysis.baseline import FEWEST_SWEEPS
-from axsweep.analysis.gate import Gate, case_of
 from axsweep.analysis.nights import nights_of
+from axsweep.gate.baseline import FEWEST_SWEEPS
+from axsweep.gate.decide import Gate, case_of
 from axsweep.records.series import Sample
 
 MIN_CHANGE = 0.03

@@ -29,10 +29,10 @@ def show(words: tuple[str, ...], format_name: str, db: str | None) -> Exit:
 
     By default, the last sweep. An id may be cut short, and last~1 is the sweep before the last.
     """
+    from axsweep.queries.lookup import sweep_or_run
     from axsweep.records.run import RunRecord
     from axsweep.report.cells import FOR_PEOPLE
     from axsweep.store import locate, open_history, parse_filters
-    from axsweep.tracking.lookup import sweep_or_run
 
     others, db = take_db(words, db)
     filters = parse_filters(word for word in others if "=" in word)
@@ -78,12 +78,12 @@ def history(
     A few series get a chart each; more get a line each.
     """
     from axsweep.analysis.labels import labels
+    from axsweep.queries.lookup import newest
+    from axsweep.queries.timelines import remarks, timelines
     from axsweep.report import history_table as tables
     from axsweep.report.cells import FOR_PEOPLE
     from axsweep.report.chart import chart
     from axsweep.store import locate, open_history, parse_filters
-    from axsweep.tracking.lookup import newest
-    from axsweep.tracking.timelines import remarks, timelines
 
     others, db = take_db(words, db)
     if "=" in metric:
@@ -131,11 +131,11 @@ def compare(
       axsweep compare tags.sdk=1.9 tags.sdk=1.10 model=yunet
       axsweep compare 'last backend=onnxruntime' 'last backend=openvino'
     """
+    from axsweep.queries import compare as comparing
+    from axsweep.queries.lookup import chosen_by, newest
     from axsweep.report.cells import FOR_PEOPLE
     from axsweep.report.compare_table import compare_table
     from axsweep.store import locate, open_history, parse_filters
-    from axsweep.tracking import compare as comparing
-    from axsweep.tracking.lookup import chosen_by, newest
 
     others, db = take_db(words, db)
     if len(others) < 2:
@@ -182,11 +182,11 @@ def best(words: tuple[str, ...], max_p99_ms: float | None, last: int, format_nam
 
     It chooses for each model, video and machine, from each point's newest sweep.
     """
+    from axsweep.queries.best import choices
+    from axsweep.queries.lookup import chosen_by, newest
     from axsweep.report.best_table import best_table
     from axsweep.report.cells import FOR_PEOPLE
     from axsweep.store import locate, open_history
-    from axsweep.tracking.best import choices
-    from axsweep.tracking.lookup import chosen_by, newest
 
     if max_p99_ms is not None and not 0 < max_p99_ms < math.inf:
         raise UserError(f"--max-p99-ms must be a positive number, not {max_p99_ms:g}")

@@ -39,8 +39,8 @@ def print_completion_script(ctx: click.Context, parameter: click.Parameter, valu
 
 
 def complete_override(ctx: click.Context, parameter: click.Parameter | None, typed: str) -> list[str]:
-    from axsweep.sweep.config import FILE_KEYS, KEYS
-    from axsweep.sweep.shelf import Shelf
+    from axsweep.config.keys import FILE_KEYS, KEYS
+    from axsweep.config.search_path import Shelf
 
     key, equals, values = typed.partition("=")
     if not equals:

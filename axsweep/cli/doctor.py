@@ -14,10 +14,10 @@ _WATCH_S = 1.0
 @format_option
 def doctor(format_name: str) -> Exit:
     """Watch the host for a second, and report what each run records of it, with remedies, and its devices."""
-    from axsweep.counters import describe_devices
-    from axsweep.host.evidence import Witness
-    from axsweep.host.fitness import Finding, findings, outfit
     from axsweep.host.lock import machine_lock
+    from axsweep.probes.fitness import Finding, findings, outfit
+    from axsweep.probes.host import Witness
+    from axsweep.probes.level_zero import describe_devices
     from axsweep.report.table import Column, Table
 
     with machine_lock(say):

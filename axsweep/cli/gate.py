@@ -77,13 +77,13 @@ def check(
     It judges each machine's newest sweep in one track (track=NAME; by default nightly if there is one), or the
     sweep named. Exit codes: 1 regression, 3 a broken run or unfinished sweep, 4 nothing to judge.
     """
+    from axsweep.gate import check as gate
+    from axsweep.gate.verdicts import Limit, Options
     from axsweep.records.run import RunRecord
     from axsweep.report.gate_table import gate_table
     from axsweep.report.junit import junit_xml
     from axsweep.store import locate, open_history, parse_filters
-    from axsweep.sweep.pending import store_pending
-    from axsweep.tracking import check as gate
-    from axsweep.tracking.verdicts import Limit, Options
+    from axsweep.store.pending import store_pending
 
     others, db = take_db(words, db)
     options = Options(
@@ -133,9 +133,9 @@ def accept(words: tuple[str, ...], reason: str, db: str | None) -> None:
     Given a run, that is its series' level in that sweep; given a sweep, the level of every series that matches.
     """
     from axsweep.analysis.labels import labels
+    from axsweep.gate import marks
     from axsweep.report.cells import some
     from axsweep.store import locate, open_history
-    from axsweep.tracking import marks
 
     others, db = take_db(words, db)
     with open_history(locate(db)) as history:
@@ -152,8 +152,8 @@ def exclude(words: tuple[str, ...], reason: str, db: str | None) -> None:
 
     The runs stay in the history. Runs that are stored later aren't excluded, even if they match.
     """
+    from axsweep.gate import marks
     from axsweep.store import locate, open_history
-    from axsweep.tracking import marks
 
     others, db = take_db(words, db)
     with open_history(locate(db)) as history:

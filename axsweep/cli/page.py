@@ -29,9 +29,9 @@ def report(words: tuple[str, ...], output: str, db: str | None) -> Exit:
     It shows what needs attention, how each model scales, where the time goes and what happened over time. The exit
     code is 0 whatever the page says, and 4 if no run matches.
     """
+    from axsweep.queries.lookup import chosen_by
     from axsweep.report.page import check_destination, render_page, write_page
     from axsweep.store import locate, open_history
-    from axsweep.tracking.lookup import chosen_by
 
     others, db = take_db(words, db)
     if misplaced := [word for word in others if "=" not in word and word.lower().endswith((".html", ".htm"))]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from axsweep.analysis.labels import labels
+from axsweep.queries.compare import Comparison, Line
 from axsweep.report.cells import SERIES_COLUMNS, interval_cells, interval_columns, percent, series_cells, some
 from axsweep.report.table import Column, Table
-from axsweep.tracking.compare import Comparison, Line
 
 MOST_ROWS = 60
 MOST_DIFFERENCES = 12

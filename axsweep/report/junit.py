@@ -3,9 +3,9 @@
 from xml.etree import ElementTree
 
 from axsweep.errors import Exit
+from axsweep.gate.verdicts import EXITS, Findings
 from axsweep.report.gate_table import headline, subject_of
 from axsweep.report.table import printable
-from axsweep.tracking.verdicts import EXITS, Findings
 
 _SKIPPED = ("inconclusive", "no baseline", "vanished")
 

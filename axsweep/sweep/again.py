@@ -6,22 +6,22 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from axsweep.config.keys import Launcher
 from axsweep.errors import Faults, UserError
 from axsweep.host.machine import cpu_count, cpu_model, host_name
+from axsweep.inputs.files import changed
+from axsweep.launchers.passwords import reveal
 from axsweep.records.point import Point
 from axsweep.records.run import RunRecord, SweepRecord, timestamp
 from axsweep.records.series import series_of
 from axsweep.records.typed import Name, PositiveInt, build
 from axsweep.store import Filters, Location, open_history
+from axsweep.store.pending import Keeper, store_pending
+from axsweep.store.spool import Spool
 from axsweep.sweep.checks import check_inputs
-from axsweep.sweep.config import Launcher
-from axsweep.sweep.files import changed
-from axsweep.sweep.passwords import reveal
-from axsweep.sweep.pending import Keeper, store_pending
 from axsweep.sweep.plan import Plan, PlannedPoint, default_timeout, new_sweep_id
 from axsweep.sweep.progress import Progress
 from axsweep.sweep.runner import Say, git_provenance, launch, run_sweep
-from axsweep.sweep.spool import Spool
 
 _KEPT = (
     "model",

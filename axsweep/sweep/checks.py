@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from axsweep.errors import UserError
 from axsweep.host.lock import machine_lock
+from axsweep.inputs.files import DEMO, InputFile, declared_files, demo_folder, locate_file, with_real_paths
+from axsweep.launchers.process import run_worker
 from axsweep.records.model import Model
 from axsweep.records.point import Backend, Point, Video
 from axsweep.records.run import Outcome
 from axsweep.records.typed import plain
-from axsweep.sweep.files import DEMO, InputFile, declared_files, demo_folder, locate_file, with_real_paths
 from axsweep.sweep.naming import shown_path
-from axsweep.sweep.process import run_worker
 
 _LOAD_ALLOWANCE_S = 120.0
 # Once a fault is certain, a quick answer is worth more than a complete one.
@@ -97,7 +97,7 @@ def _counter_faults(points: Sequence[Point]) -> list[str]:
     faults = []
     wanted = ((point.counters, tuple(point.env.items())) for point in points if point.counters.kind != "none")
     for counters, env in dict.fromkeys(wanted):
-        from axsweep.counters import check_available
+        from axsweep.probes.level_zero import check_available
 
         try:
             check_available(counters, dict(env))

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from axsweep.config.keys import Launcher
+from axsweep.inputs.files import InputFile, declared_files
 from axsweep.records.point import Point
 from axsweep.records.run import RunRecord, SweepRecord
 from axsweep.records.typed import plain
-from axsweep.sweep.config import Launcher
-from axsweep.sweep.files import InputFile, declared_files
 
 _START_S = 0.4  # a new interpreter and its imports
 _SLOW_START_S = 60.0

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import yaml
 
+from axsweep.config.compose import Composer
+from axsweep.config.keys import Config
+from axsweep.config.matrix import expand_matrix
+from axsweep.config.resolve import Resolver
 from axsweep.errors import Faults, UserError
 from axsweep.host.machine import host_name
+from axsweep.launchers.passwords import VARIABLE, reveal
 from axsweep.records.redact import redact
 from axsweep.records.run import RunRecord, SweepRecord, timestamp
 from axsweep.records.schema import CURRENT_VERSION
 from axsweep.records.typed import flatten, plain
 from axsweep.sweep.checks import check_inputs
-from axsweep.sweep.compose import Composer
-from axsweep.sweep.config import Config
-from axsweep.sweep.matrix import expand_matrix
 from axsweep.sweep.naming import Identity, identify
-from axsweep.sweep.passwords import VARIABLE, reveal
 from axsweep.sweep.plan import Plan, PlannedPoint, default_timeout, new_sweep_id
-from axsweep.sweep.resolve import Resolver
 
 MAX_RUNS = 1_000_000
 _WHOLE_SWEEP = ("track", "machine", "db", "launcher")
@@ -67,7 +67,7 @@ def plan_sweep(words: Sequence[str], config_folders: Sequence[Path], say: Callab
         raise UserError(f"the sweep has {runs:,} runs, and the limit is {MAX_RUNS:,}; lower repeats=")
     machine = first.machine
     if first.launcher.kind == "slurm":
-        from axsweep.sweep.slurm import check_cluster
+        from axsweep.launchers.slurm import check_cluster
 
         try:
             pool = check_cluster(first.launcher)

@@ -5,17 +5,17 @@ import subprocess
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 
+from axsweep.config.keys import Launcher
 from axsweep.errors import Faults, UserError
 from axsweep.host.machine import host_name
+from axsweep.launchers.passwords import reveal
+from axsweep.launchers.supervise import make_run, on_this_machine
 from axsweep.records.run import RunRecord
 from axsweep.store import Filters, HistoryError, Location, open_history
-from axsweep.sweep.config import Launcher
-from axsweep.sweep.passwords import reveal
-from axsweep.sweep.pending import Keeper
+from axsweep.store.pending import Keeper
+from axsweep.store.spool import Spool
 from axsweep.sweep.plan import Job, Plan
 from axsweep.sweep.progress import Progress, counted, duration
-from axsweep.sweep.spool import Spool
-from axsweep.sweep.supervise import make_run, on_this_machine
 
 Say = Callable[[str], None]
 
@@ -99,7 +99,7 @@ def launch(
     commit = git_provenance(jobs[0].directory) if jobs else {}
     jobs = [job._replace(blank=replace(job.blank, provenance=job.blank.provenance | commit)) for job in jobs]
     if launcher.kind == "slurm":
-        from axsweep.sweep.slurm import Coordinator
+        from axsweep.launchers.slurm import Coordinator
 
         yield from Coordinator(launcher, spool, say).run(jobs, lambda run_id: _stored(location, run_id))
         return

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from axsweep.analysis import find_changes
-from tests.tracking.builders import noisy
+from tests.gate.builders import noisy
 
 
 @pytest.mark.parametrize("seed", range(5))

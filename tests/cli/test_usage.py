@@ -10,7 +10,7 @@ import yaml
 
 from axsweep import __version__
 from axsweep.cli import COMMANDS
-from axsweep.sweep.config import DEFAULTS
+from axsweep.config.keys import DEFAULTS
 from tests.sweep.builders import write
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -8,8 +8,8 @@ import sys
 import psutil
 import pytest
 
-from axsweep.counters import Collector, check_available, describe_devices, loader
 from axsweep.errors import UserError
+from axsweep.probes.level_zero import Collector, check_available, describe_devices, loader
 from axsweep.records.point import Counters
 from tests.counters.fake_gpu import is_gone, wait_until
 
@@ -71,7 +71,7 @@ def test_devices_are_listed_with_each_streamable_group_once(gpu):
 def test_a_collector_that_dies_or_hangs_leaves_a_note_and_nothing_else(gpu, monkeypatch, fault, said, step):
     gpu.behave("steady", f"{fault}_in_{step}")
     if fault == "hang":
-        monkeypatch.setattr("axsweep.counters.collector.SILENCE_LIMIT_S", 0.5)
+        monkeypatch.setattr("axsweep.probes.level_zero.collector.SILENCE_LIMIT_S", 0.5)
     before = psutil.Process().num_fds(), psutil.Process().children()
     with Collector(CONFIG, {}) as collector:
         os.write(collector.marks_fd, b"warmup\n")
@@ -103,7 +103,7 @@ def test_leaving_without_finishing_ends_the_process(gpu):
 
 def test_a_collector_stuck_in_the_driver_dies_with_its_parent(gpu):
     gpu.behave("hang_in_open")
-    script = "from axsweep.counters.collector import *; Collector(Counters('level_zero'), {}).__enter__()"
+    script = "from axsweep.probes.level_zero.collector import *; Collector(Counters('level_zero'), {}).__enter__()"
     with subprocess.Popen([sys.executable, "-c", script]) as parent:
         wait_until(lambda: "open" in gpu.calls)
         assert not is_gone(gpu.pid)
@@ -118,6 +118,6 @@ def test_python_files_in_the_working_folder_do_not_reach_the_collector(gpu, tmp_
 
 
 def test_importing_the_package_loads_no_driver_and_no_heavy_library():
-    script = "import sys, axsweep.counters; print(*sys.modules)"
+    script = "import sys, axsweep.probes.level_zero; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"ctypes", "numpy", "axsweep.counters.loader"} & set(loaded)
+    assert not {"ctypes", "numpy", "axsweep.probes.level_zero.loader"} & set(loaded)

@@ -3,7 +3,7 @@
 import ctypes
 import re
 
-from axsweep.counters import loader
+from axsweep.probes.level_zero import loader
 from tests.counters.fake_gpu import HEADERS, gcc
 
 STRUCTURES = {

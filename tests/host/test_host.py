@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from axsweep.host.evidence import Evidence, Snapshot, Witness, readings_between
-from axsweep.host.fitness import notes_on
 from axsweep.host.machine import cpu_model_in
+from axsweep.probes.fitness import notes_on
+from axsweep.probes.host import Evidence, Snapshot, Witness, readings_between
 
 
 def test_a_cpu_is_named_without_its_clock_reading():

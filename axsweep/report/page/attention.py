@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from axsweep.gate.check import check
+from axsweep.gate.scope import track_of
+from axsweep.gate.verdicts import KINDS, Findings, Options, Verdict
 from axsweep.records.run import SweepRecord
 from axsweep.store import Filters, History
-from axsweep.tracking.check import check
-from axsweep.tracking.scope import track_of
-from axsweep.tracking.verdicts import KINDS, Findings, Options, Verdict
 
 
 def findings_of(history: History, filters: Filters, sweeps: list[SweepRecord]) -> list[Findings]:

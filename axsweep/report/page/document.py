@@ -14,6 +14,8 @@ from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import NEAR_PEAK
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.errors import Exit
+from axsweep.queries.best import choices
+from axsweep.queries.lookup import newest
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import timestamp
 from axsweep.records.series import Series
@@ -25,8 +27,6 @@ from axsweep.report.page.scaling import scaling_cards
 from axsweep.report.page.stages import stages_cards
 from axsweep.report.table import shown
 from axsweep.store import Filters, History
-from axsweep.tracking.best import choices
-from axsweep.tracking.lookup import newest
 
 FACETS = ("model", "video", "backend", "machine")
 RECENT_SWEEPS = 30  # as `best` has it: a point that none of these measured is retired

@@ -8,13 +8,13 @@ from axsweep.analysis.causes import FACT_NAMES, differences
 from axsweep.analysis.nights import by_sweep
 from axsweep.analysis.timeline import Moment, moments_of
 from axsweep.analysis.units import meanings, metric_named
+from axsweep.queries.lookup import records_of
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Sample, Series
 from axsweep.report.cells import percent
 from axsweep.report.page.embedding import packed, sendable
 from axsweep.report.table import shown
 from axsweep.store import Filters, History
-from axsweep.tracking.lookup import records_of
 
 METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms")
 RUNS_AT_ONCE = 6000

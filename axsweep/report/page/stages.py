@@ -7,6 +7,7 @@ from axsweep.analysis.bottleneck import Bottleneck, bottleneck
 from axsweep.analysis.stages import SOURCE_PULL, stage_times
 from axsweep.analysis.tradeoff import Choice
 from axsweep.analysis.units import changes_between
+from axsweep.queries.lookup import records_of
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, SCHEMAS, metrics_of
 from axsweep.records.series import Series, series_of
@@ -15,7 +16,6 @@ from axsweep.report.page.scaling import point_names
 from axsweep.report.sweep_table import sweep_table
 from axsweep.report.table import shown
 from axsweep.store import Filters, History
-from axsweep.tracking.lookup import records_of
 
 _ROLES = ("decoder", "host", "device")  # in the order in which a bar stacks them
 

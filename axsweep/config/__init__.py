@@ -1,0 +1,1 @@
+"""Hydra: overrides and files in, typed points out."""

@@ -1,0 +1,1 @@
+"""The gate: baselines, one decision, and its explanation."""

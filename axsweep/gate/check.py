@@ -1,0 +1,168 @@
+"""The gate, from a history to explained verdicts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from axsweep.analysis.labels import labels
+from axsweep.analysis.nights import Night
+from axsweep.analysis.units import changes_between, figure, metric_named
+from axsweep.errors import UserError
+from axsweep.gate import explain, scope
+from axsweep.gate.confirm import Measure, confirmed, updated
+from axsweep.gate.decide import Gate
+from axsweep.gate.scope import Judged
+from axsweep.gate.subjects import Subject, is_serial, limited, subjects_of
+from axsweep.gate.verdicts import KINDS, Findings, Limit, Options, Verdict
+from axsweep.queries.lookup import records_of
+from axsweep.records.schema import metrics_of
+from axsweep.records.series import Series
+from axsweep.store import History
+
+TOGETHER = 4  # so many verdicts, and most of them, suggest one shared cause
+
+
+def check(history: History, options: Options, measure: Measure | None = None) -> Findings:
+    """Judge the newest sweeps. Reads only, unless `measure` is given."""
+    options = replace(options, metrics=_gated(options.metrics))
+    metrics = list(dict.fromkeys([*options.metrics, *(metric_named(limit.metric).name for limit in options.limits)]))
+    known = history.series()
+    named = scope.named_sweep(history, options)
+    tracks = {series.track for series in known} | {sweep.track for sweep in history.sweeps()}
+    track = scope.track_of(options, named, tracks)
+    filters = options.filters.where(track=track)
+    judged = scope.judged_sweeps(history, filters, named, metrics, options.max_age)
+    subjects = subjects_of(history, judged, options)
+    gate = Gate((subject.case for subject in subjects), options.min_change_pct / 100)
+
+    refusals = []
+    for index, each in enumerate(judged):
+        if measure and not each.stale:
+            judged[index], refusal = confirmed(history, gate, subjects, each, measure, options, metrics)
+            refusals.append(refusal)
+            subjects = updated(subjects, judged[index])
+
+    everything = [series for each in judged for series, _ in (*each.runs, *each.missed)]
+    names = {False: labels(everything), True: labels(everything, cores=False)}
+    verdicts = [
+        *_on_subjects(history, gate, subjects, names, known, options.against or track),
+        *(_on_limit(*found, names, each.sweep.id) for each in judged for found in limited(each, options, metrics)),
+        *(verdict for each in judged for verdict in scope.faults(history, each, names[False], options)),
+        *scope.runless(history, filters, named, options),
+    ]
+    verdicts = [verdict for index, verdict in enumerate(verdicts) if verdict.series or verdict not in verdicts[:index]]
+    verdicts.sort(key=lambda verdict: (KINDS.index(verdict.kind), -abs(verdict.change_pct or 0) * bool(verdict.since)))
+    notes = [
+        *_units_notes(history, subjects),
+        *_shared_cause(verdicts),
+        *_renamed(verdicts, known),
+        *_absences(judged, subjects, options),
+    ]
+    if not verdicts and not judged:
+        notes.append(f"No sweep matches {filters}, or all are excluded. Tracks: {', '.join(sorted(tracks)) or 'none'}.")
+    sweeps = list({each.sweep.id: each.sweep for each in judged}.values())
+    return Findings(track, sweeps, verdicts, notes, "\n".join(filter(None, refusals)) or None)
+
+
+def _gated(metrics: Sequence[str]) -> list[str]:
+    for name in metrics:
+        if metric_named(name).better is None:
+            raise UserError(f"{name} is neither better high nor better low; give it a limit, with --min or --max")
+    return list(dict.fromkeys(metrics))
+
+
+def _on_subjects(
+    history: History,
+    gate: Gate,
+    subjects: list[Subject],
+    names: dict[bool, dict[str, str]],
+    known: list[Series],
+    track: str,
+) -> Iterator[Verdict]:
+    judgements = [(subject, gate.judge(subject.case)) for subject in subjects]
+    records = records_of(history, chain.from_iterable(explain.runs_needed(*pair) for pair in judgements))
+    relatives: dict[tuple[str, str], list[Series]] = {}
+    for series in known:
+        if series.track == track:
+            relatives.setdefault((series.model, series.video), []).append(series)
+    swept = {(subject.tonight.sweep, series.id) for subject in subjects for series in subject.series}
+    for subject, judgement in judgements:
+        series = subject.series[0]
+        verdict = explain.plain_verdict(subject, judgement, names[is_serial(subject.metric)][series.id])
+        if judgement.nights:
+            yield explain.explained(verdict, subject, judgement, records)
+        elif judgement.kind == "no baseline":
+            family = relatives.get((series.model, series.video), [])
+            older = family[: family.index(series)] if series in family else family
+            others = [other for other in older if (verdict.sweep, other.id) not in swept]
+            yield replace(verdict, explanation=explain.why_no_baseline(subject, others, track))
+        else:
+            yield verdict
+
+
+def _on_limit(
+    limit: Limit, series: tuple[Series, ...], night: Night | None, names: dict[bool, dict[str, str]], sweep: str
+) -> Verdict:
+    label = names[is_serial(limit.metric)][series[0].id]
+    verdict = Verdict("limit unmeasured", label, sweep, series, metric=limit.metric, limit=limit)
+    if night is None:
+        return replace(verdict, explanation=(f"Its runs have no {limit.metric}; filter this series out.",))
+    verdict = replace(verdict, run=night.samples[0].run, value=night.value, confirmations=len(night.draws) - 1)
+    if limit.holds(night.value):
+        return replace(verdict, kind="limit met")
+    words = (
+        f"{figure(night.value)} {metric_named(limit.metric).unit} breaks --{limit.side} {limit.metric}={limit.value:g}."
+    )
+    return replace(verdict, kind="limit broken", explanation=(words,))
+
+
+def _units_notes(history: History, subjects: list[Subject]) -> Iterator[str]:
+    """One note for each pair of schema versions that this sweep crosses, with one series' figures."""
+    crossings: dict[tuple[str, int | None, int | None], tuple[str, str]] = {}
+    for subject in subjects:
+        if len(subject.series) == 1 and (old := subject.previous):
+            new = subject.tonight.samples[0]
+            crossings.setdefault(
+                (subject.series[0].producer, old.schema_version, new.schema_version), (old.run, new.run)
+            )
+    for crossing, runs in crossings.items():
+        if changes := changes_between(*crossing):
+            before, after = (history.run(run) for run in runs)
+            values = metrics_of(before), metrics_of(after)
+            steps = []
+            for change in changes:
+                sides = [side.get(change.new_metric, side.get(change.old_metric)) for side in values]
+                if change.new_metric.endswith("_ms") and None not in sides:
+                    steps.append(f"{change.new_metric} {figure(sides[0])} -> {figure(sides[1])}")
+            example = f" ({after.model}: {', '.join(steps)})" if steps else ""
+            reasons = " ".join(dict.fromkeys(change.reason for change in changes))
+            yield f"Units change from schema {crossing[1]} to {crossing[2]}{example}. {reasons}"
+
+
+def _shared_cause(verdicts: list[Verdict]) -> Iterator[str]:
+    compared = [verdict for verdict in verdicts if verdict.baseline is not None]
+    regressed = [verdict for verdict in compared if verdict.kind == "regressed"]
+    models = {verdict.series[0].model for verdict in regressed}
+    if len(models) > 1 and len(regressed) >= max(TOGETHER, 0.75 * len(compared)):
+        yield "Most series regressed together: suspect what they share, such as the host, a driver or the SDK."
+
+
+def _renamed(verdicts: list[Verdict], known: list[Series]) -> Iterator[str]:
+    machines: dict[tuple[str, str], set[str]] = {}
+    for series in known:
+        machines.setdefault((series.track, series.point_id), set()).add(series.machine)
+    fresh = [verdict.series[0] for verdict in verdicts if verdict.kind == "no baseline"]
+    if any(len(machines.get((series.track, series.point_id), ())) > 1 for series in fresh):
+        yield (
+            "A point with no baseline was also measured under another machine name. If a host gets a new name each "
+            "time, as a CI runner does, sweep with a fixed machine=NAME."
+        )
+
+
+def _absences(judged: list[Judged], subjects: list[Subject], options: Options) -> Iterator[str]:
+    """A gated metric that `ok` runs lack gets no verdict, which must not pass for a good one."""
+    measured = {series.id for each in judged for series, runs in each.runs if any(run.status == "ok" for run in runs)}
+    for metric in options.metrics:
+        having = {series.id for subject in subjects if subject.metric == metric for series in subject.series}
+        if lacking := len(measured - having):
+            yield f"{metric} wasn't judged for {lacking} series, whose runs don't have it."

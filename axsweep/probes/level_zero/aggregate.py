@@ -1,0 +1,94 @@
+"""Fold a pass's reports into one value for each metric and data set, in constant memory."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from operator import mul
+from typing import Literal, NamedTuple
+
+from axsweep.probes.level_zero.loader import MetricType
+from axsweep.records.run import Counter
+from axsweep.records.schema import finite
+
+Column = Sequence[float]  # one metric's value in each report
+Rule = Literal["sum", "mean", "first"]
+
+_WEIGHT = "GpuCoreClocks"
+_RULE_BY_NAME: dict[str, Rule] = {"GpuTime": "sum", "AvgGpuCoreFrequencyMHz": "mean"}
+_RULE_BY_TYPE: dict[int, Rule] = {
+    MetricType.EVENT: "sum",
+    MetricType.THROUGHPUT: "sum",
+    MetricType.DURATION: "mean",
+    MetricType.RATIO: "mean",
+    MetricType.TIMESTAMP: "first",
+    MetricType.RAW: "first",
+}
+
+
+class Metric(NamedTuple):
+    name: str
+    type: int
+    unit: str
+
+    @property
+    def rule(self) -> Rule | None:
+        """None for a flag or a range, of which no one number speaks for a pass."""
+        return _RULE_BY_NAME.get(self.name) or _RULE_BY_TYPE.get(self.type)
+
+
+class _SetTotals:
+    def __init__(self, metrics: Sequence[Metric]) -> None:
+        self._metrics = metrics
+        self._totals: list[float] = [0] * len(metrics)  # integers stay exact, however large
+        self._weight: float = 0
+        self.reports = 0
+
+    def add(self, columns: Sequence[Column]) -> None:
+        if not (reports := len(columns[0])):
+            return
+        pairs = list(zip(self._metrics, columns, strict=True))
+        weights = next((column for metric, column in pairs if metric.name == _WEIGHT), [1] * reports)
+        for index, (metric, column) in enumerate(pairs):
+            if metric.rule == "sum":
+                self._totals[index] += sum(column)
+            elif metric.rule == "mean":
+                # A report of no clocks may hold 0/0, which must not spoil the others.
+                self._totals[index] += sum(map(mul, compress(column, weights), filter(None, weights)))
+            elif metric.rule == "first" and not self.reports:
+                self._totals[index] = column[0]
+        self._weight += sum(weights)
+        self.reports += reports
+
+    def values(self, complete: bool) -> Iterator[tuple[str, tuple[float | None, str]]]:
+        for metric, total in zip(self._metrics, self._totals, strict=True):
+            if metric.rule == "mean":
+                yield metric.name, (finite(total / self._weight) if self._weight else None, metric.unit)
+            elif metric.rule:
+                # A sum that lacks reports is too low by an unknown amount.
+                yield metric.name, (finite(total) if complete or metric.rule == "first" else None, metric.unit)
+
+
+class PassTotals:
+    """One device's reports in one pass."""
+
+    def __init__(self, metrics: Sequence[Metric]) -> None:
+        self._metrics = metrics
+        self._sets = [_SetTotals(metrics)]
+        self.dropped_reads = 0
+
+    @property
+    def reports(self) -> int:
+        return sum(totals.reports for totals in self._sets)
+
+    def add(self, data_sets: Sequence[Sequence[Column]]) -> None:
+        self._sets.extend(_SetTotals(self._metrics) for _ in data_sets[len(self._sets) :])
+        for totals, columns in zip(self._sets, data_sets, strict=False):
+            totals.add(columns)
+
+    def counters(self, device: str, pass_name: str) -> Iterator[Counter]:
+        """With `reports` for each data set, and the device's `dropped_reads` under data set 0."""
+        yield Counter(device, 0, pass_name, "dropped_reads", float(self.dropped_reads), "reads")
+        for index, totals in enumerate(self._sets):
+            yield Counter(device, index, pass_name, "reports", float(totals.reports), "reports")
+            if totals.reports:
+                for name, (value, unit) in dict(totals.values(complete=not self.dropped_reads)).items():
+                    yield Counter(device, index, pass_name, name, value, unit)

@@ -1,0 +1,165 @@
+"""Start the collector's process, wait for its answers, and outlast its faults."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from axsweep.errors import UserError
+from axsweep.probes.level_zero.protocol import FINISH, Collected
+from axsweep.records.point import Counters
+from axsweep.records.typed import build
+
+SILENCE_LIMIT_S = 30.0  # a process that owes an answer and is silent for this long has hung
+_EXIT_LIMIT_S = 2.0
+_MAX_PERIOD_NS = 2**32 - 1
+# Isolated from the working folder and from PYTHON* variables, which are meant for the worker.
+_START = "import sys; sys.path.append(sys.argv.pop(1)); from axsweep.probes.level_zero.process import main; main()"
+
+
+class _Process:
+    """Lives until `cleanup` closes, or the thread that started it ends."""
+
+    def __init__(self, request: list[str], env: Mapping[str, str], cleanup: ExitStack) -> None:
+        # Our copy of the reading end stays open, so that a mark for a dead collector isn't a broken pipe.
+        marks, self.marks_fd = os.pipe()
+        cleanup.callback(os.close, marks)
+        cleanup.callback(os.close, self.marks_fd)
+        self._log = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._pending = b""
+        self._child = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parents[3]), str(os.getpid()), *request],
+            stdin=marks,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            # Only here: with this variable a driver doesn't start at all where it has no metrics.
+            env={**os.environ, **env, "ZET_ENABLE_METRICS": "1"},
+            start_new_session=True,
+        )
+        assert self._child.stdout
+        self._answers = cleanup.enter_context(self._child.stdout).fileno()
+        cleanup.callback(self._kill)
+
+    def answer(self) -> Any:
+        """Raises UserError if the process reports a fault, dies or hangs."""
+        while True:
+            message = json.loads(self._line())
+            if "error" in message:
+                raise UserError(message["error"])
+            if "answer" in message:
+                return message["answer"]
+
+    def wait(self) -> None:
+        """Give it a moment to end by itself. One stuck in the kernel may never do."""
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(_EXIT_LIMIT_S)
+
+    def _kill(self) -> None:
+        self._child.kill()
+        self.wait()
+
+    def _line(self) -> bytes:
+        poller = select.poll()
+        poller.register(self._answers, select.POLLIN)
+        while b"\n" not in self._pending:
+            if not poller.poll(SILENCE_LIMIT_S * 1000):
+                self._kill()
+                raise UserError(f"the collector hung for {SILENCE_LIMIT_S:g} s; check the GPU's driver")
+            if not (received := os.read(self._answers, 1 << 20)):
+                raise UserError(f"the collector {self._ending()}; check the GPU's driver")
+            self._pending += received
+        line, _, self._pending = self._pending.partition(b"\n")
+        return line
+
+    def _ending(self) -> str:
+        self.wait()
+        code = self._child.returncode or 0
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
+        said = self._log.read().decode(errors="replace").strip()
+        how = f"died ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
+        return f"{how}, saying: {said}" if said else how
+
+
+def _start_streaming(config: Counters, env: Mapping[str, str], cleanup: ExitStack) -> _Process:
+    if not 1 <= config.period_ms * 1e6 <= _MAX_PERIOD_NS:
+        raise UserError(f"counters.period_ms must be from 0.000001 to 4294, not {config.period_ms:g}")
+    return _Process([config.group, str(round(config.period_ms * 1e6))], env, cleanup)
+
+
+def _stop_streaming(process: _Process) -> list[Collected]:
+    os.write(process.marks_fd, FINISH + b"\n")
+    devices = [build(Collected, device) for device in process.answer()]
+    process.wait()
+    return devices
+
+
+class Collector:
+    """Streams `config.group` from every device that has it, from entry until `finish`.
+
+    `env` is added to this process's environment. A fault, at the start or later, becomes a note and raises nothing.
+    """
+
+    marks_fd: int  # write a pass's name and a newline as it begins, and an empty line as it ends
+
+    def __init__(self, config: Counters, env: Mapping[str, str]) -> None:
+        self._config, self._env = config, env
+        self._fault: UserError | OSError | None = None
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            try:
+                self._process = _start_streaming(self._config, self._env, cleanup)
+                self._process.answer()
+                self.marks_fd = self._process.marks_fd
+            except (UserError, OSError) as error:
+                cleanup.close()
+                self._fault, self.marks_fd = error, os.open(os.devnull, os.O_WRONLY)
+                cleanup.callback(os.close, self.marks_fd)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def finish(self) -> Collected:
+        """Stop sampling and calculate. Call it once, when the worker has ended."""
+        try:
+            if self._fault:
+                raise self._fault
+            devices = _stop_streaming(self._process)
+        except (UserError, OSError) as error:
+            return Collected(notes=[f"This run has no counters: {error}."])
+        return Collected(
+            [counter for device in devices for counter in device.counters],
+            {name: value for device in devices for name, value in device.provenance.items()},
+            [note for device in devices for note in device.notes],
+        )
+
+
+def check_available(config: Counters, env: Mapping[str, str] | None = None) -> None:
+    """Raises UserError, with the remedy, unless the group really streams. It claims the counters for a moment."""
+    if config.kind == "none":
+        return
+    try:
+        with ExitStack() as cleanup:
+            process = _start_streaming(config, env or {}, cleanup)
+            process.answer()
+            _stop_streaming(process)
+    except (UserError, OSError) as error:
+        raise UserError(f"counters={config.kind}: {error}. To measure without counters, give counters=none") from None
+
+
+def describe_devices() -> list[str]:
+    """A line for each device with its groups, or one that says why there are none."""
+    try:
+        with ExitStack() as cleanup:
+            return list(_Process([], {}, cleanup).answer())
+    except (UserError, OSError) as error:
+        return [str(error)]
