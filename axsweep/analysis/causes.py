@@ -11,6 +11,7 @@ from axsweep.records.schema import finite
 FINGERPRINT = "output.fingerprint"
 # For `History.provenance`. The config is left out: what in it can move a number starts a new series.
 FACT_NAMES = ("git.", "model.", "recipe.", "video.", "output.", "version.", "engine.", "host.", "counters.", TAG_PREFIX)
+_NOT_FACTS = ("config", "directory", "timeout", "launcher")  # runs stored under revision 0001 have all four
 _HASH = re.compile(r"[0-9a-f]{32,}")
 # Each reading, the least rise that counts, and its words.
 _LOADS = (
@@ -45,7 +46,7 @@ def _short(value: str | None) -> str:
 
 def facts_of(run: RunRecord) -> dict[str, str]:
     facts = {**run.provenance, **{TAG_PREFIX + name: value for name, value in run.tags.items()}}
-    return {name: value for name, value in facts.items() if name != "config"}
+    return {name: value for name, value in facts.items() if name not in _NOT_FACTS}
 
 
 def differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[Difference]:

@@ -15,17 +15,16 @@ _WATCH_S = 1.0
 def doctor(format_name: str) -> Exit:
     """Watch the host for a second, and report what each run records of it, with remedies, and its devices."""
     from axsweep.host.lock import machine_lock
-    from axsweep.probes.fitness import Finding, findings, outfit
-    from axsweep.probes.host import Witness
+    from axsweep.probes.fitness import Finding, findings, machine_findings
+    from axsweep.probes.host import HostMonitor
     from axsweep.probes.level_zero import describe_devices
     from axsweep.report.table import Column, Table
 
-    with machine_lock(say):
-        witness = Witness()
+    with machine_lock(say), HostMonitor() as monitor:
         time.sleep(_WATCH_S)
         found = [
-            *outfit(),
-            *findings(witness.evidence()),
+            *machine_findings(),
+            *findings(monitor.evidence()),
             *(Finding("Level Zero", line) for line in describe_devices()),
         ]
     faults = sum(finding.remedy is not None for finding in found)

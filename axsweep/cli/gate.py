@@ -100,10 +100,12 @@ def check(
     location = locate(db)
 
     def measure(runs: list[RunRecord]) -> None:
-        from axsweep.sweep import again
+        from axsweep.report.progress import Progress
+        from axsweep.sweep.confirmation import Confirmation
+        from axsweep.sweep.loop import RunLoop
 
         say(f"Measuring {len(runs)} suspect {'run' if len(runs) == 1 else 'runs'} again.")
-        again.confirm(location, runs, say)
+        RunLoop(location, Progress(say)).run(Confirmation([runs], location, say))
 
     store_pending(location, say)
     with open_history(location) as history:

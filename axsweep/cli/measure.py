@@ -14,6 +14,8 @@ from axsweep.errors import Exit, Faults, UserError, suggestion
 if TYPE_CHECKING:
     from axsweep.records.run import RunRecord
     from axsweep.store import Location
+    from axsweep.sweep.loop import RunLoop
+    from axsweep.sweep.planner import CheckedPlan
 
 _overrides = click.argument("overrides", nargs=-1, shell_complete=complete_override)
 _multirun = click.option("-m", "--multirun", is_flag=True, expose_value=False, help="Optional: every call is a sweep.")
@@ -62,22 +64,22 @@ def run(
       env.NAME   a variable in the worker's environment
       repeats, timeout, track, machine, db, tags.NAME
     """
-    from axsweep.sweep.planner import describe_configs, plan_sweep
+    from axsweep.config.reading import describe_configs
 
     _refuse_unknown_command(overrides)
     if cfg:
         click.echo(describe_configs(overrides, config_dirs), nl=False)
         return Exit.FINE
-    planned = plan_sweep(overrides, config_dirs, say)
+    planned = _plan(overrides, config_dirs)
     if planned.faults:
         raise Faults(planned.faults)
     from axsweep.store import locate
-    from axsweep.sweep.runner import run_sweep
+    from axsweep.sweep.matrix import run_sweep
 
     if db and (typed := take_db(overrides, None)[1]) and typed != db:
         raise UserError("--db and db= name different histories; give one")
     location = locate(db or planned.db)
-    return _report(lambda: run_sweep(planned.plan, location, say, planned.typed_urls), location, format_name)
+    return _report(lambda loop: run_sweep(planned.plan, loop), location, format_name, planned.typed_urls)
 
 
 def _refuse_unknown_command(overrides: Sequence[str]) -> None:
@@ -88,13 +90,28 @@ def _refuse_unknown_command(overrides: Sequence[str]) -> None:
         raise UserError(f"{overrides[0]} is not key=value, and no command here; {hint}")
 
 
-def _report(measure: Callable[[], Sequence["RunRecord"]], location: "Location", format_name: str) -> Exit:
+def _plan(overrides: Sequence[str], config_dirs: Sequence[Path]) -> "CheckedPlan":
+    from axsweep.config.reading import resolve_configs
+    from axsweep.sweep.planner import plan_sweep
+
+    faults: list[str] = []
+    return plan_sweep(resolve_configs(overrides, config_dirs, faults), faults, say)
+
+
+def _report(
+    measure: Callable[["RunLoop"], Sequence["RunRecord"]],
+    location: "Location",
+    format_name: str,
+    typed_urls: dict[str, str] | None = None,
+) -> Exit:
+    from axsweep.report.progress import Progress
     from axsweep.report.sweep_table import sweep_table
     from axsweep.store import locate
-    from axsweep.sweep.runner import Interrupted
+    from axsweep.sweep.loop import RunLoop
+    from axsweep.sweep.matrix import Interrupted
 
     try:
-        records = measure()
+        records = measure(RunLoop(location, Progress(say), typed_urls))
     except Interrupted as stop:
         db = "" if location.shown == locate(None).shown else f" --db {shlex.quote(location.shown)}"
         say(f"\nInterrupted. Finished runs are kept; for the rest:\n  axsweep resume {stop.sweep_id}{db}")
@@ -116,10 +133,9 @@ def _report(measure: Callable[[], Sequence["RunRecord"]], location: "Location", 
 @format_option
 def plan(overrides: tuple[str, ...], config_dirs: tuple[Path, ...], db: str | None, format_name: str) -> Exit:
     """Check a sweep as running it would, and list its points, every bad input, and the expected duration."""
-    from axsweep.sweep.planner import plan_sweep
-    from axsweep.sweep.progress import plan_table
+    from axsweep.report.progress import plan_table
 
-    planned = plan_sweep(overrides, config_dirs, say)
+    planned = _plan(overrides, config_dirs)
     print_table(plan_table(planned.plan), format_name)
     if planned.faults:
         raise Faults(planned.faults)
@@ -136,13 +152,13 @@ def resume(words: tuple[str, ...], db: str | None, format_name: str) -> Exit:
     By default, the newest unfinished sweep. Refuses if an input file has changed since the sweep began.
     """
     from axsweep.store import locate
-    from axsweep.sweep.runner import resume_sweep
+    from axsweep.sweep.matrix import resume_sweep
 
     sweeps, db = take_db(words, db)
     if len(sweeps) > 1:
         raise UserError(f"resume takes one sweep, as it was planned, not {' '.join(sweeps)}")
     location = locate(db)
-    return _report(lambda: resume_sweep(sweeps[0] if sweeps else None, location, say), location, format_name)
+    return _report(lambda loop: resume_sweep(sweeps[0] if sweeps else None, loop), location, format_name)
 
 
 @click.command()
@@ -155,7 +171,7 @@ def rerun(words: tuple[str, ...], db: str | None, format_name: str) -> Exit:
     The new sweep goes in the track "default" unless track= names another, so it never stands in for a nightly one.
     """
     from axsweep.store import locate
-    from axsweep.sweep.again import rerun_point
+    from axsweep.sweep.rerun import rerun_point
 
     others, db = take_db(words, db)
     runs = [word for word in others if "=" not in word]
@@ -163,4 +179,4 @@ def rerun(words: tuple[str, ...], db: str | None, format_name: str) -> Exit:
         raise UserError("rerun takes one run's id")
     options = dict(word.split("=", 1) for word in others if "=" in word)
     location = locate(db)
-    return _report(lambda: rerun_point(runs[0], options, location, say), location, format_name)
+    return _report(lambda loop: rerun_point(runs[0], options, loop), location, format_name)

@@ -4,10 +4,12 @@ import dataclasses
 from dataclasses import dataclass, field
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Union, get_args, get_origin
 
 from axsweep.errors import UserError, suggestion
-from axsweep.records.point import Point
+from axsweep.records.plugins import PlugIn
+from axsweep.records.point import Point, built_in_defaults
+from axsweep.records.spec import Launcher
 from axsweep.records.typed import Name, PositiveFloat, PositiveInt, flatten, hints, plain
 
 GROUPS = ("model", "video", "backend", "budget", "counters", "launcher")
@@ -15,17 +17,6 @@ FILE_KEYS = ("model", "video", "model.path", "model.recipe", "video.path", "back
 # These describe how the sweep is run, not what is measured, so none is an axis.
 UNSWEPT = ("repeats", "timeout", "tags", "track", "machine", "db", "launcher", "sweep")
 MAX_POINTS = 100_000
-
-
-@dataclass(frozen=True)
-class Launcher:
-    kind: Literal["local", "slurm"] = "local"
-    partition: Name | None = None
-    constraint: Name | None = None
-    gres: Name | None = None
-    account: Name | None = None
-    qos: Name | None = None
-    parallel: PositiveInt = 8
 
 
 @dataclass(frozen=True)
@@ -47,7 +38,10 @@ class Config(Point):
 
 
 DEFAULTS = plain(Config())
-KEYS = [*GROUPS, *flatten(DEFAULTS), "env.NAME", "tags.NAME"]
+_LAUNCHER_KEYS = [f"launcher.{name}" for kind in Launcher.BUILT_IN for name in hints(Launcher.class_of(kind))]
+KEYS = list(
+    dict.fromkeys([*GROUPS, *flatten(DEFAULTS), *built_in_defaults(), *_LAUNCHER_KEYS, "env.NAME", "tags.NAME"])
+)
 
 
 @cache
@@ -62,8 +56,8 @@ def path_of(key: str) -> tuple[tuple[str, ...], Any]:
             kind = get_args(kind)[1]
             # The name of a tag, a variable or an engine option may itself hold dots.
             name, after = (name, after) if get_origin(kind) is dict else (rest, "")
-        elif hasattr(kind, "__dataclass_fields__") and name in hints(kind):
-            kind = hints(kind)[name]
+        elif hasattr(kind, "__dataclass_fields__") and (hint := _type_of_field(kind, name)):
+            kind = hint
         else:
             raise UserError(f"unknown key {key}; {_nearest(key)}")
         if get_origin(kind) in (Union, UnionType):
@@ -73,6 +67,13 @@ def path_of(key: str) -> tuple[tuple[str, ...], Any]:
     if not path:
         raise UserError("an override has no key before its =")
     return tuple(path), kind
+
+
+def _type_of_field(section: type, name: str) -> Any:
+    """A key of any kind of back end or launcher will do here. Each point is later checked against its own kind."""
+    if name in hints(section) or not issubclass(section, PlugIn):
+        return hints(section).get(name)
+    return next((hint for kind in section.kinds() if (hint := hints(section.class_of(kind)).get(name))), None)
 
 
 def _nearest(key: str) -> str:

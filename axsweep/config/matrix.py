@@ -14,6 +14,7 @@ from axsweep.config.overrides import DELETE, expand, is_group, own_key, parse_va
 from axsweep.config.search_path import ENDINGS, Shelf, is_file
 from axsweep.config.yaml_file import Quoted, read_yaml
 from axsweep.errors import Faults, UserError, suggestion
+from axsweep.records.point import built_in_defaults
 from axsweep.records.typed import flatten
 
 Axes = dict[str, list[Any]]
@@ -47,7 +48,7 @@ def expand_matrix(words: Sequence[str], composer: Composer, faults: list[str]) -
     count = sum(math.prod(map(len, (shared | entry | typed).values())) for entry in entries)
     if count > MAX_POINTS:
         raise too_many(count)
-    defaults = flatten(DEFAULTS) | base.options
+    defaults = flatten(DEFAULTS) | built_in_defaults() | base.options
     assignments = []
     for entry in entries:
         rules = [_spelt(rule) for rule in file.exclude if not rule.keys() <= entry.keys()]

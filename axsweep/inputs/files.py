@@ -7,10 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import axsweep
-from axsweep.config.rules import is_live
 from axsweep.errors import UserError
 from axsweep.records.point import Point
-from axsweep.sweep.naming import shown_path, unpaced_video
 
 DEMO = "demo://"
 
@@ -43,6 +41,11 @@ class InputFile:
         return None if now == self.sha256 else changed(self.paths[0], self.sha256, now)
 
 
+def shown_path(path: str) -> str:
+    """A path as its user would type it: from the working directory."""
+    return os.path.relpath(path) if os.path.isabs(path) else path
+
+
 def changed(path: str, before: str, now: str) -> str:
     return f"{shown_path(path)} has changed (SHA-256 {before[:12]}, now {now[:12]})"
 
@@ -53,8 +56,8 @@ def _stamp(paths: Sequence[str]) -> str:
 
 def declared_files(point: Point) -> dict[str, str]:
     """Each role's file, as the config gives it. A live source is no file, and `@30` is no part of one's name."""
-    video, _ = unpaced_video(point)
-    roles = {"model": point.model.path, "recipe": point.model.recipe, "video": None if is_live(video or "") else video}
+    video = None if point.video.is_live else point.backend.paced_video(point.video.path)[0]
+    roles = {"model": point.model.path, "recipe": point.model.recipe, "video": video}
     return {role: path for role, path in roles.items() if path}
 
 

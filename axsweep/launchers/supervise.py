@@ -6,43 +6,31 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from axsweep.errors import UserError
-from axsweep.host import machine
 from axsweep.host.lock import machine_lock
 from axsweep.inputs.files import with_real_paths
+from axsweep.launchers.job import Job, Machine
 from axsweep.launchers.passwords import reveal, scrub
 from axsweep.launchers.process import run_worker
-from axsweep.probes.fitness import notes_on
-from axsweep.probes.host import Witness
+from axsweep.probes import Observations
+from axsweep.probes.host import HostMonitor
 from axsweep.records.run import Outcome, RunRecord, timestamp
 from axsweep.records.schema import schema_of
 from axsweep.records.typed import plain
-from axsweep.sweep.plan import Job
 
 
-def on_this_machine(job: Job) -> RunRecord:
-    name = job.machine or machine.host_name()
-    return replace(job.blank, machine=name, cpu_model=machine.cpu_model(), cpu_count=machine.cpu_count())
-
-
-def make_run(job: Job, record: RunRecord, say: Callable[[str], None], typed_urls: Mapping[str, str]) -> RunRecord:
-    """Fill in `record`, which names the machine. The timeout starts once the machine's lock is held."""
+def make_run(
+    job: Job, machine: Machine, say: Callable[[str], None] = print, typed_urls: Mapping[str, str] | None = None
+) -> RunRecord:
+    """Waits for the machine's lock, and only then starts the run's timeout."""
     with machine_lock(say) as lock_fd:
-        record = replace(record, started_at=timestamp())
+        started_at, record = timestamp(), None
         try:
             _refuse_changed_files(job)
-            with _affinity(job.point.cpus):
-                witness = Witness()
-                record = _measure(job, record, lock_fd, typed_urls)
-                evidence = witness.evidence()
-            record = replace(
-                record,
-                readings=record.readings | {name: v for name, v in evidence.readings.items() if v is not None},
-                provenance=record.provenance | evidence.provenance,
-                notes=record.notes + notes_on(evidence),
-            )
+            with _affinity(job.spec.point.cpus):
+                record = _measure(job, machine, started_at, lock_fd, typed_urls or {})
             _refuse_changed_files(job)
         except UserError as error:
-            return replace(record, status="refused", error=str(error))
+            return replace(record or job.record(machine, started_at, Outcome()), status="refused", error=str(error))
     return record
 
 
@@ -67,45 +55,37 @@ def _affinity(cpus: list[int] | None) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def _measure(job: Job, record: RunRecord, lock_fd: int, typed_urls: Mapping[str, str]) -> RunRecord:
-    point = with_real_paths(job.point, job.files)
+def _measure(job: Job, machine: Machine, started_at: str, lock_fd: int, typed_urls: Mapping[str, str]) -> RunRecord:
+    point = with_real_paths(job.spec.point, job.files)
     url = reveal(point.video.path or "", typed_urls)
     point = replace(point, video=replace(point.video, path=url))
     with contextlib.ExitStack() as stack:
-        collector = None
-        if point.counters.kind != "none":
-            from axsweep.probes.level_zero import Collector
-
-            collector = stack.enter_context(Collector(point.counters, point.env))
+        # The host's monitor is the outermost, so that it counts the other probes' processes as ours.
+        probes = [stack.enter_context(probe) for probe in (HostMonitor(), *point.counters.probes(point.env))]
+        marks_fds = [probe.marks_fd for probe in probes if probe.marks_fd is not None]
         ended = run_worker(
-            [{"do": "measure", "point": plain(point), "marks_fd": collector.marks_fd if collector else None}],
-            timeout_s=job.timeout_s,
+            [{"do": "measure", "point": plain(point), "marks_fds": marks_fds}],
+            timeout_s=job.spec.timeout_s,
             lock_fd=lock_fd,
             python=point.backend.python,
             env=point.env,
-            directory=job.directory,
-            pass_fds=[collector.marks_fd] if collector else [],
+            directory=job.spec.directory,
+            pass_fds=marks_fds,
         )
-        record = _with_outcome(record, [*ended.outcomes, ended.ending][0], ended.log, url)
-        if collector is None:
-            return record
-        counted = collector.finish()
-    provenance, notes = record.provenance | counted.provenance, record.notes + counted.notes
-    return replace(record, counters=counted.counters, provenance=provenance, notes=notes)
+        outcome = Outcome(**scrub(vars([*ended.outcomes, ended.ending][0]), url))
+        record = job.record(machine, started_at, outcome, scrub(ended.log, url))
+        if record.result is not None:
+            schema_of(record.producer, record.schema_version)
+        for probe in reversed(probes):
+            record = _with_observations(record, probe.finish())
+    return record
 
 
-def _with_outcome(record: RunRecord, outcome: Outcome, log: str, url: str) -> RunRecord:
-    version = outcome.schema_version or record.schema_version
-    if outcome.result is not None:
-        schema_of(record.producer, version)
+def _with_observations(record: RunRecord, seen: Observations) -> RunRecord:
     return replace(
         record,
-        status=outcome.status,
-        error=scrub(outcome.error, url),
-        schema_version=version,
-        result=scrub(outcome.result, url),
-        readings=outcome.readings,
-        provenance=record.provenance | scrub(outcome.provenance, url),
-        notes=scrub(outcome.notes, url),
-        log=scrub(log, url),
+        readings=record.readings | seen.readings,
+        counters=record.counters + seen.counters,
+        provenance=record.provenance | seen.provenance,
+        notes=record.notes + seen.notes,
     )

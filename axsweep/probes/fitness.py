@@ -7,7 +7,6 @@ import psutil
 
 from axsweep.cpus import usable_cpus
 from axsweep.host.machine import cpu_model, host_name
-from axsweep.probes.host import Evidence
 
 # CPU times come in ticks of 10 ms, so less than this in all is rounding.
 _LEAST_CPU_SECONDS = 0.2
@@ -18,13 +17,20 @@ _HOT_C = 85.0
 _LEAST_FREE_MEMORY = 0.05
 
 
+class Evidence(NamedTuple):
+    seconds: float
+    cpus: int
+    readings: dict[str, float | None]
+    provenance: dict[str, str]
+
+
 class Finding(NamedTuple):
     subject: str
     found: str | None  # None where the host doesn't say
     remedy: str | None = None  # None where all is well
 
 
-def outfit() -> list[Finding]:
+def machine_findings() -> list[Finding]:
     """What the machine is, as a series records it."""
     memory = psutil.virtual_memory()
     tight = memory.available < _LEAST_FREE_MEMORY * memory.total

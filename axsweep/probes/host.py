@@ -5,12 +5,14 @@ import platform
 import resource
 import statistics
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import psutil
 
 from axsweep.cpus import allowed_cpus, cpu_cgroups
 from axsweep.host.machine import host_name, read_kernel_file
+from axsweep.probes import Observations, Probe
+from axsweep.probes.fitness import Evidence, notes_on
 
 _CALIBRATION_BYTES = bytes(range(256)) * 2048
 _CALIBRATION_ROUNDS = 4
@@ -26,13 +28,6 @@ class Snapshot(NamedTuple):
     own_s: float
     periods: int
     throttled_periods: int
-
-
-class Evidence(NamedTuple):
-    seconds: float
-    cpus: int
-    readings: dict[str, float | None]
-    provenance: dict[str, str]
 
 
 def _calibrate_ms() -> list[float]:
@@ -98,12 +93,18 @@ def _provenance(cpus: list[int]) -> dict[str, str]:
     return {name: value for name, value in facts.items() if value}
 
 
-class Witness:
-    """Made just before a run; asked for its evidence once the run's processes have been waited for."""
+class HostMonitor(Probe):
+    """A process's CPU time counts as ours only once it has been waited for."""
 
-    def __init__(self) -> None:
+    def __enter__(self) -> Self:
         self._calibration_ms = _calibrate_ms()
         self._before = _snapshot()
+        return self
+
+    def finish(self) -> Observations:
+        evidence = self.evidence()
+        readings: dict[str, float | None] = {k: value for k, value in evidence.readings.items() if value is not None}
+        return Observations(readings=readings, provenance=evidence.provenance, notes=notes_on(evidence))
 
     def evidence(self) -> Evidence:
         after, cpus = _snapshot(), allowed_cpus()

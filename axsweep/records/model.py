@@ -46,3 +46,8 @@ class Model:
     inputs: dict[str, Any] = field(default_factory=dict)
     preprocess: Preprocess = field(default_factory=Preprocess)
     postprocess: Postprocess = field(default_factory=Postprocess)
+
+    def pipeline_keys(self) -> list[str]:
+        """The keys that are set, and that only a pipeline built from this config would honour."""
+        plain_file = Model(self.name, self.path, self.recipe)
+        return [f"model.{key}" for key, value in vars(self).items() if value != getattr(plain_file, key)]

@@ -1,19 +1,34 @@
 """A point: one resolved config. A series leaves out settings at their defaults, so defaults here never change."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from axsweep.records.model import Model
-from axsweep.records.typed import Count, Name, PositiveFloat, PositiveInt, Rule
+from axsweep.records.plugins import PlugIn
+from axsweep.records.schema import CURRENT_VERSION
+from axsweep.records.typed import Count, Name, PositiveFloat, PositiveInt, Rule, flatten, plain
+
+if TYPE_CHECKING:
+    from axsweep.probes import Probe
 
 MAX_WINDOW = 4096
 Window = Annotated[int, Rule(f"a positive integer up to {MAX_WINDOW}, or null", lambda value: 0 < value <= MAX_WINDOW)]
+NAMED_SECTIONS = ("model", "video", "backend", "budget")
+# A file may move without starting a new series. Each of these keys is listed with the section whose name stands for it.
+PATH_KEYS = {"model.path": "model", "model.recipe": "model", "video.path": "video", "backend.python": "backend"}
 
 
 @dataclass(frozen=True)
 class Video:
     name: Name | None = None
     path: Name | None = None
+
+    @property
+    def is_live(self) -> bool:
+        path = self.path or ""
+        return path.startswith("/dev/video") or ("://" in path and not path.startswith("demo://"))
 
 
 @dataclass(frozen=True)
@@ -32,29 +47,63 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Backend:
-    kind: Literal["onnxruntime", "openvino", "voyager"] = "onnxruntime"
+class Backend(PlugIn):
+    """What measures a point. A subclass adds its own settings as fields; docs/architecture.md has an example."""
+
+    kind: str = "onnxruntime"
     name: Name | None = None
     python: Name | None = None
-    # ONNX Runtime and OpenVINO
-    threads: PositiveInt = 1
-    device: Name = "cpu"
-    precision: Name | None = None
-    options: dict[str, str] = field(default_factory=dict)
-    # Voyager
-    policy: Literal["auto", "cl", "simd", "none"] = "auto"
-    devices: list[str] | None = None
-    workers: PositiveInt | None = None
-    board: Name | None = None
-    schema_version: PositiveInt | None = None
-    keys: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    KEY = "backend"
+    ENTRY_POINTS = "axsweep.backends"
+    BUILT_IN: ClassVar = {
+        "onnxruntime": "axsweep.backends.engines:OnnxRuntime",
+        "openvino": "axsweep.backends.engines:OpenVino",
+        "voyager": "axsweep.backends.voyager:Voyager",
+    }
+    WORKER: ClassVar[str]  # the module with `measure(point, on_pass)` and `check(point)`; only a worker imports it
+    PRODUCER: ClassVar[str] = "axsweep"  # whose schema the result follows
+    SCHEMA_VERSION: ClassVar[int | None] = CURRENT_VERSION  # None where only the worker can tell
+    READING_KEYS: ClassVar[tuple[str, ...]] = ()  # fields that say how to read a result, and so start no series
+
+    def faults(self, point: "Point") -> Iterator[str]:
+        """What this back end cannot measure in the point, or would ignore."""
+        yield from ()
+
+    def point_to_check(self, point: "Point", here: bool) -> "Point | None":
+        """What the worker's `check` gets before a sweep; equal points are checked once.
+
+        `here` is False where other machines will measure, whose devices this one may lack.
+        """
+        return None
+
+    def honoured(self, budget: Budget) -> Budget:
+        """The budget without the bounds that this back end lacks."""
+        return budget
+
+    def paced_video(self, path: str | None) -> tuple[str | None, float | None]:
+        """The video's own path, and the rate in fps at which it is played, if the path gives one."""
+        return path, None
+
+    def key_spellings(self) -> dict[str, str]:
+        """Where the result spells a key of its schema in another way."""
+        return {}
 
 
 @dataclass(frozen=True)
-class Counters:
-    kind: Literal["none", "level_zero"] = "none"
-    group: Name = "ComputeBasic"
-    period_ms: PositiveFloat = 1.0
+class Counters(PlugIn):
+    """Which device counters are read beside a run."""
+
+    kind: str = "none"
+
+    KEY = "counters"
+    BUILT_IN: ClassVar = {"none": "axsweep.records.point:Counters", "level_zero": "axsweep.probes:LevelZero"}
+
+    def check(self, env: Mapping[str, str]) -> None:
+        """Raises UserError unless they can be read here."""
+
+    def probes(self, env: Mapping[str, str]) -> "list[Probe]":
+        return []
 
 
 @dataclass(frozen=True)
@@ -67,3 +116,17 @@ class Point:
     cores: Window | None = None
     cpus: list[Count] | None = None
     env: dict[str, str] = field(default_factory=dict)
+
+
+@cache
+def defaults_of(backend: str = Backend.kind, counters: str = Counters.kind) -> dict[str, Any]:
+    """By dotted key, the default of each setting that a point of these kinds has."""
+    point = Point(backend=Backend(backend), counters=Counters(counters))
+    return flatten(plain(point)) | {"backend.kind": Backend.kind, "counters.kind": Counters.kind}
+
+
+@cache
+def built_in_defaults() -> dict[str, Any]:
+    """The same, over all the built-in kinds."""
+    tables = [defaults_of(backend, counters) for backend in Backend.BUILT_IN for counters in Counters.BUILT_IN]
+    return {key: value for table in tables for key, value in table.items()}

@@ -79,11 +79,17 @@ class RunRecord:
     key_spellings: dict[str, str] = field(default_factory=dict)  # where `result` spells a mapping's key otherwise
     readings: dict[str, float | None] = field(default_factory=dict)  # metrics taken outside `result`
     counters: list[Counter] = field(default_factory=list)
-    provenance: dict[str, str] = field(default_factory=dict)  # `config` is the point as JSON
+    provenance: dict[str, str] = field(default_factory=dict)  # facts to show and query; `config` is the point as JSON
     tags: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # reasons to doubt the numbers, each with its remedy
     log: str = ""
     marks: list[Mark] = field(default_factory=list)
+    spec: dict[str, Any] | None = None  # its RunSpec, kept as data since the reader may lack its plug-ins
+
+    @property
+    def point_fields(self) -> dict[str, Any]:
+        """Its point's names and window, and the settings that aren't at their defaults."""
+        return {key: getattr(self, key) for key in ("model", "video", "backend", "budget", "cores")} | self.settings
 
 
 @dataclass(frozen=True)

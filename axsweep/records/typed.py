@@ -9,7 +9,8 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
-from axsweep.errors import Faults, suggestion
+from axsweep.errors import Faults, UserError, suggestion
+from axsweep.records.plugins import PlugIn
 
 T = TypeVar("T")
 Converter = Callable[[Any, str, list[str]], Any]
@@ -66,7 +67,9 @@ def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 @cache
 def hints(kind: type) -> dict[str, Any]:
-    return get_type_hints(kind, include_extras=True)
+    """The type of each field of a dataclass."""
+    found = get_type_hints(kind, include_extras=True)
+    return {field.name: found[field.name] for field in dataclasses.fields(kind)}
 
 
 def _integer(value: Any) -> int:
@@ -131,6 +134,27 @@ def _mapping(item: Converter) -> Converter:
     return convert
 
 
+def _plug_in(interface: type[PlugIn]) -> Converter:
+    def convert(value: Any, where: str, faults: list[str]) -> Any:
+        if not isinstance(value, dict):
+            return _fields(cast(Any, interface))(value, where, faults)
+        kind, key = str(value.get("kind", interface.kind)).lower(), interface.KEY
+        try:
+            own_class = interface.class_of(kind)
+        except UserError as error:
+            faults.append(str(error))
+            return None
+        given = value | {"kind": kind}
+        for name in [name for name in value if name not in hints(own_class)]:
+            if takers := [other for other in interface.BUILT_IN if name in hints(interface.class_of(other))]:
+                faults.append(f"{key}.{name} means nothing to {key}={kind}; it needs {key}={' or '.join(takers)}")
+                del given[name]
+        return _fields(own_class)(given, where, faults)
+
+    return convert
+
+
+@cache
 def _fields(kind: Any) -> Converter:
     converters = {name: _converter(hint) for name, hint in hints(kind).items()}
     missing = dataclasses.MISSING
@@ -171,4 +195,6 @@ def _converter(hint: Any) -> Converter:
         return lambda value, where, faults: [
             item(entry, where, faults) for entry in (value if isinstance(value, list) else [value])
         ]
-    return _mapping(_converter(arguments[1])) if origin is dict else _fields(hint)
+    if origin is dict:
+        return _mapping(_converter(arguments[1]))
+    return _plug_in(hint) if issubclass(hint, PlugIn) else _fields(hint)

@@ -2,15 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from axsweep.analysis.bottleneck import bottleneck
 from axsweep.analysis.intervals import median_interval
-from axsweep.records.point import Point
+from axsweep.records.point import built_in_defaults
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import UNITS_CHANGES, metrics_of
 from axsweep.records.series import series_of
-from axsweep.records.typed import flatten, plain
 from axsweep.report.table import Column, Table, shown
 
 _NAMES = ("model", "video", "backend", "budget")
@@ -22,49 +22,41 @@ _METRICS = {
     "host_cores_used": "CPUs used",
 }
 _MOST_NOTES = 12
-_DEFAULTS = flatten(plain(Point()))
+PointFields = dict[str, Any]
 
 
-def _setting(run: RunRecord, key: str) -> Any:
-    return getattr(run, key) if key in (*_NAMES, "cores") else run.settings.get(key)
-
-
-def varying_keys(runs: Sequence[RunRecord]) -> list[str]:
-    """The keys that tell these runs' points apart, and `cores`. A setting that follows from the others is left out."""
-    keys = [key for key in _NAMES if len({getattr(run, key) for run in runs}) > 1]
+def varying_keys(points: Sequence[PointFields]) -> list[str]:
+    """The keys that tell these points apart, and `cores`. A setting that follows from the others is left out."""
+    keys = [key for key in _NAMES if len({point[key] for point in points}) > 1]
 
     def distinct(by: list[str]) -> int:
-        return len({repr([_setting(run, key) for key in [*by, "cores"]]) for run in runs})
+        return len({repr([point.get(key) for key in [*by, "cores"]]) for point in points})
 
     so_far = distinct(keys)
-    for key in sorted({key for run in runs for key in run.settings}):
+    for key in sorted({key for point in points for key in point} - {*_NAMES, "cores"}):
         if (with_it := distinct([*keys, key])) > so_far:
             keys, so_far = [*keys, key], with_it
     return [*keys, "cores"]
 
 
-def setting_text(run: RunRecord, key: str) -> str:
-    value = _setting(run, key)
+def setting_text(point: PointFields, key: str) -> str:
+    value = point.get(key)
     if isinstance(value, list):
         return f"[{','.join(map(str, value))}]"
-    return str(value if value is not None else "auto" if key == "cores" else _DEFAULTS.get(key) or "default")
+    return str(value if value is not None else "auto" if key == "cores" else built_in_defaults().get(key) or "default")
 
 
-def point_labeller(runs: Sequence[RunRecord]) -> Callable[[RunRecord], str]:
-    keys = varying_keys(runs)
-    return lambda run: " ".join(f"{key}={setting_text(run, key)}" for key in keys)
+def point_labeller(points: Sequence[PointFields]) -> Callable[[PointFields], str]:
+    keys = varying_keys(points)
+    return lambda point: " ".join(f"{key}={setting_text(point, key)}" for key in keys)
 
 
-def point_columns(runs: Sequence[RunRecord]) -> tuple[list[Column], Callable[[RunRecord], dict[str, Any]], str]:
-    """The columns that name a point, a run's cells for them, and in words what all the runs share."""
-    varying = varying_keys(runs)
+def point_columns(points: Sequence[PointFields]) -> tuple[list[Column], str]:
+    """The columns that name a point, and in words what all the points share."""
+    varying = varying_keys(points)
     keys = [*_NAMES, *(key for key in varying if key not in _NAMES)]
-    columns = [
-        Column(key, show=lambda row, key=key: setting_text(row["_run"], key), for_people=key in varying)  # type: ignore[misc]
-        for key in keys
-    ]
-    shared = ", ".join(f"{key} {name}" for key in _NAMES if key not in varying and (name := getattr(runs[0], key)))
-    return columns, lambda run: {"_run": run} | {key: _setting(run, key) for key in keys}, shared
+    columns = [Column(key, show=partial(setting_text, key=key), for_people=key in varying) for key in keys]
+    return columns, ", ".join(f"{key} {name}" for key in _NAMES if key not in varying and (name := points[0][key]))
 
 
 def sweep_table(runs: Sequence[RunRecord]) -> Table:
@@ -73,8 +65,8 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
     points: dict[str, list[RunRecord]] = defaultdict(list)
     for run in runs:
         points[series_of(run).id].append(run)
-    naming, cells, shared = point_columns(runs)
-    rows = [cells(repeats[0]) | _figures(repeats) for repeats in points.values()]
+    naming, shared = point_columns([run.point_fields for run in runs])
+    rows = [repeats[0].point_fields | _figures(repeats) for repeats in points.values()]
     repeated, broken = len(rows) < len(runs), any(run.status != "ok" for run in runs)
     versions = sorted({run.schema_version for run in runs if run.status == "ok" and run.schema_version})
     figures = [
@@ -129,8 +121,8 @@ def _units_notes(versions: Sequence[int]) -> list[str]:
 
 def _notes(runs: Sequence[RunRecord]) -> list[str]:
     """Each broken run's cause, then each kind of doubt once."""
-    label = point_labeller(runs)
-    notes = [f"{run.id} ({label(run)}) {run.status}: {run.error}" for run in runs if run.status != "ok"]
+    label = point_labeller([run.point_fields for run in runs])
+    notes = [f"{run.id} ({label(run.point_fields)}) {run.status}: {run.error}" for run in runs if run.status != "ok"]
     doubts: dict[str, list[tuple[RunRecord, str]]] = defaultdict(list)
     for run in runs:
         for note in run.notes:

@@ -45,7 +45,7 @@ def store_pending(location: Location, say: Callable[[str], None]) -> None:
                 raise
 
 
-class Keeper:
+class SpoolDrainer:
     """Stores a sweep's records as they come. A history that is locked or gone holds up the sweep only once."""
 
     def __init__(self, location: Location, say: Callable[[str], None]) -> None:

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterable
-from functools import cache
 from pathlib import PurePath
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, exists, false, or_, select
 
 from axsweep.errors import UserError, suggestion
+from axsweep.records.point import built_in_defaults
 from axsweep.records.run import TAG_PREFIX
-from axsweep.records.typed import flatten, plain
+from axsweep.records.typed import flatten
 from axsweep.store import lookup
 from axsweep.store.filters import INTEGER_KEYS, NULL, RUN_KEYS, SERIES_KEYS, Filters, Term
 from axsweep.store.tables import FACT, RUN, RUN_FACT, SERIES, fact_key, one_of, storable
@@ -95,13 +95,6 @@ def _of_run(connection: Connection, term: Term) -> Condition:
     return matches(RUN.c[term.key], term)
 
 
-@cache
-def _defaults() -> dict[str, Any]:
-    from axsweep.records.point import Point
-
-    return flatten(plain(Point()))
-
-
 def _is(value: Any, texts: Iterable[str]) -> bool:
     """Whether any of the texts spells the value, so that `2` finds 2.0 and `[0, 1]` a list."""
     for text in texts:
@@ -121,7 +114,7 @@ def _series_with_setting(connection: Connection, term: Term) -> list[int] | None
     series = [(key, backend, json.loads(settings)) for key, backend, settings in rows]
     if not any(term.key in settings for *_, settings in series):
         return None
-    default = _defaults().get(term.key)
+    default = built_in_defaults().get(term.key)
     return [
         key
         for key, backend, settings in series
@@ -136,8 +129,8 @@ def _facts(connection: Connection, term: Term) -> list[int]:
     names = set(connection.scalars(select(FACT.c.name).distinct()))
     if term.key in names or term.key == "config":
         return keys
-    if term.key not in _defaults() and not term.key.startswith(_FREE_SETTINGS):
-        raise UserError(f"unknown filter {term.key}; {suggestion(term.key, {*names, *_defaults()})}")
+    if term.key not in built_in_defaults() and not term.key.startswith(_FREE_SETTINGS):
+        raise UserError(f"unknown filter {term.key}; {suggestion(term.key, {*names, *built_in_defaults()})}")
     # A place, such as model.path, or a setting that no series has changed: only the config has it.
     configs = connection.execute(select(FACT.c.key, FACT.c.value).where(FACT.c.name == "config"))
     return [key for key, config in configs if _is(_setting(config, term.key), _texts(term))]
@@ -148,4 +141,4 @@ def _setting(config: str, key: str) -> Any:
         point = json.loads(config)
     except (ValueError, RecursionError):  # an imported run's `config` can be any text
         return None
-    return flatten(point).get(key, _defaults().get(key)) if isinstance(point, dict) else None
+    return flatten(point).get(key, built_in_defaults().get(key)) if isinstance(point, dict) else None

@@ -4,18 +4,16 @@ import contextlib
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from axsweep.errors import UserError
 from axsweep.host.lock import try_lock
 from axsweep.records.run import RunRecord, SweepRecord
 from axsweep.records.typed import build, plain
 
-if TYPE_CHECKING:
-    from axsweep.sweep.plan import Plan
-
+T = TypeVar("T")
 _RECORD = ".run.json"
 _PLAN = ".plan.jsonl"
 
@@ -73,9 +71,9 @@ class Spool:
         """The sweeps that have runs left to make, oldest first."""
         return self._names(_PLAN)
 
-    def put_plan(self, plan: "Plan") -> None:
+    def put_plan(self, sweep: SweepRecord, plan: object) -> None:
         """The sweep's record has a line of its own, so that it can be read without the points."""
-        write_whole(self.folder / f"{plan.sweep.id}{_PLAN}", plan.sweep, plan)
+        write_whole(self.folder / f"{sweep.id}{_PLAN}", sweep, plan)
 
     def sweep(self, sweep_id: str) -> SweepRecord | None:
         with contextlib.suppress(OSError, ValueError, UserError), open(self.folder / f"{sweep_id}{_PLAN}") as file:
@@ -83,22 +81,26 @@ class Spool:
         return None
 
     @contextlib.contextmanager
-    def hold_plan(self, sweep_id: str) -> Iterator["Plan"]:
-        """Read a plan, and keep any other process from working on it."""
-        from axsweep.sweep.plan import Plan
-
+    def lock_plan(self, sweep_id: str) -> Iterator[None]:
+        """Keep any other process from working on a sweep."""
         path = self.folder / f"{sweep_id}{_PLAN}"
-        with contextlib.ExitStack() as stack:
-            try:
-                # NFS grants an exclusive lock only on a file that is open for writing.
-                file = stack.enter_context(open(path, "r+"))
-                free = try_lock(file.fileno())
-                plan = build(Plan, json.loads(file.readlines()[1]))
-            except (OSError, ValueError, IndexError, UserError) as error:
-                raise UserError(f"cannot read the plan {path}: {error}") from None
-            if not free:
+        try:
+            descriptor = os.open(path, os.O_RDWR)  # NFS grants an exclusive lock only on a file open for writing
+        except OSError as error:
+            raise UserError(f"cannot open the plan {path}: {error.strerror}") from None
+        try:
+            if not try_lock(descriptor):
                 raise UserError(f"sweep {sweep_id} is still running in another process")
-            yield plan
+            yield
+        finally:
+            os.close(descriptor)
+
+    def read_plan(self, sweep_id: str, build_plan: Callable[[Any], T]) -> T:
+        path = self.folder / f"{sweep_id}{_PLAN}"
+        try:
+            return build_plan(json.loads(path.read_bytes().splitlines()[1]))
+        except (OSError, ValueError, LookupError, TypeError, UserError) as error:
+            raise UserError(f"cannot read the plan {path}: {error}") from None
 
     def drop_plan(self, sweep_id: str) -> None:
         (self.folder / f"{sweep_id}{_PLAN}").unlink(missing_ok=True)

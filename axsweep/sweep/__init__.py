@@ -1,1 +1,1 @@
-"""From overrides to stored runs: composition, the plan, launchers and the runner."""
+"""A sweep: its plan, the checks on its inputs, the one run loop, and the strategies that feed it."""

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 from axsweep.errors import UserError
 from axsweep.host.lock import machine_lock
-from axsweep.inputs.files import DEMO, InputFile, declared_files, demo_folder, locate_file, with_real_paths
+from axsweep.inputs.files import DEMO, InputFile, declared_files, demo_folder, locate_file, shown_path, with_real_paths
 from axsweep.launchers.process import run_worker
 from axsweep.records.model import Model
-from axsweep.records.point import Backend, Point, Video
+from axsweep.records.point import Point, Video
 from axsweep.records.run import Outcome
 from axsweep.records.typed import plain
-from axsweep.sweep.naming import shown_path
 
 _LOAD_ALLOWANCE_S = 120.0
 # Once a fault is certain, a quick answer is worth more than a complete one.
@@ -95,12 +94,9 @@ def _recipe_faults(path: str) -> list[str]:
 
 def _counter_faults(points: Sequence[Point]) -> list[str]:
     faults = []
-    wanted = ((point.counters, tuple(point.env.items())) for point in points if point.counters.kind != "none")
-    for counters, env in dict.fromkeys(wanted):
-        from axsweep.probes.level_zero import check_available
-
+    for counters, env in dict.fromkeys((point.counters, tuple(point.env.items())) for point in points):
         try:
-            check_available(counters, dict(env))
+            counters.check(dict(env))
         except UserError as error:
             faults.append(str(error))
     return faults
@@ -116,12 +112,9 @@ def _checks(points: Iterable[Point], files: dict[str, InputFile], here: bool) ->
         if declared.get("video") in files:
             video = Video(path=files[declared["video"]].paths[0])
             wanted.append(_Check("check_video", Point(video=video), declared["video"]))
-        if point.backend.kind == "voyager":
-            sdk = replace(real, video=Video())
-            wanted += [_Check("check_sdk", sdk, "")] if here else []
-        elif declared.get("model") in files:
-            backend = replace(point.backend, threads=1) if here else Backend(point.backend.kind)
-            wanted.append(_Check("check_model", Point(real.model, backend=backend, env=point.env), declared["model"]))
+        model = declared.get("model", "")
+        if (not model or model in files) and (to_check := point.backend.point_to_check(real, here)):
+            wanted.append(_Check("check", to_check, model))
         checks |= {repr(check): check for check in wanted}
     return list(checks.values())
 

@@ -17,8 +17,7 @@ from axsweep.runtime import assemble
 from axsweep.worker.recipe import load_recipe
 
 
-def measure(point: Point, marks_fd: int | None) -> Outcome:
-    """`marks_fd` is told of each pass, for a collector of counters."""
+def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
     from axsweep.runtime.fingerprint import fingerprint
     from axsweep.runtime.video import Clip
 
@@ -29,7 +28,7 @@ def measure(point: Point, marks_fd: int | None) -> Outcome:
         # First, while a stateful step is still fresh, unless that would warm a pipeline that is wanted cold.
         sketch = fingerprint(pipeline, clip) if point.budget.warmup else None
         try:
-            result = bench.benchmark_pipeline(pipeline, clip, cores=point.cores, on_pass=_marker(marks_fd), **budget)
+            result = bench.benchmark_pipeline(pipeline, clip, cores=point.cores, on_pass=on_pass, **budget)
         except bench.BenchmarkRefused as refusal:
             return Outcome("refused", str(refusal))
         provenance = {
@@ -66,15 +65,6 @@ def _load(point: Point) -> tuple[Any, float]:
     return pipeline, 1000 * (time.perf_counter() - started)
 
 
-def _marker(marks_fd: int | None) -> Callable[[str], None] | None:
-    def mark(name: str) -> None:
-        assert marks_fd is not None
-        with contextlib.suppress(OSError):  # a dead collector costs the counters, not the run
-            os.write(marks_fd, f"{name}\n".encode())
-
-    return None if marks_fd is None else mark
-
-
 def _drift_notes(throughput: dict[str, Any]) -> list[str]:
     if not throughput.get("drifting"):
         return []
@@ -82,7 +72,7 @@ def _drift_notes(throughput: dict[str, Any]) -> list[str]:
     return [f"throughput was still drifting: {drift}; raise budget.warmup or budget.seconds"]
 
 
-def check_model(point: Point) -> Outcome:
+def check(point: Point) -> Outcome:
     """Load the model and feed it a frame. A recipe's model may be of any kind, so only its file is looked at."""
     path = point.model.path
     assert path

@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import importlib
 import json
 import os
 import sys
@@ -48,20 +49,19 @@ def _attempt(task: dict[str, Any]) -> Outcome:
 
 
 def _perform(task: dict[str, Any]) -> Outcome:
+    """A task names a function of the back end's worker module. A check that has nothing to tell may give None."""
     point = build(Point, task["point"])
-    if point.backend.kind == "voyager":
-        from axsweep.worker import voyager
+    function = getattr(importlib.import_module(point.backend.WORKER), task["do"])
+    if "marks_fds" not in task:
+        return function(point) or Outcome()
 
-        if task["do"] == "measure":
-            return voyager.measure(point)
-        voyager.check(point)
-        return Outcome()
-    from axsweep.worker import native
+    def on_pass(name: str) -> None:
+        for descriptor in task["marks_fds"]:
+            with contextlib.suppress(OSError):  # a dead probe costs its observations, not the run
+                os.write(descriptor, f"{name}\n".encode())
 
-    if task["do"] == "measure":
-        return native.measure(point, task["marks_fd"])
-    chores = {"check_model": native.check_model, "check_video": native.check_video, "make_demo": native.make_demo}
-    return chores[task["do"]](point)
+    outcome: Outcome = function(point, on_pass)
+    return outcome
 
 
 def _versions() -> dict[str, str]:

@@ -5,23 +5,23 @@ import os
 import re
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from importlib import metadata
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from axsweep.backends.voyager import Voyager
 from axsweep.errors import UserError, suggestion
-from axsweep.records.point import Backend, Point
+from axsweep.records.point import Point
 from axsweep.records.run import Outcome
 from axsweep.records.schema import HEADLINE_METRICS, finite, schema_of
 from axsweep.records.typed import flatten, plain
 from axsweep.worker.recipe import load_recipe
 
-PRODUCER = "voyager"
 _BOARD_VARIABLE = "AXELERA_CONFIGURE_BOARD"
 _FIRST_RELEASE_OF_SCHEMA_2 = (1, 9)
 _NUMBERED_BY_RELEASE = ("axelera-runtime", "axelera-rt")  # axelera-runtime2 has numbers of its own
-_NOT_THE_VENDORS = ("name", "latency_seconds", "settle_pct")  # fields of the budget
 
 
 class _Sdk(NamedTuple):
@@ -36,8 +36,9 @@ def check(point: Point) -> None:
     _open_sdk(point)
 
 
-def measure(point: Point) -> Outcome:
-    backend = point.backend
+def measure(point: Point, on_pass: Callable[[str], None] | None = None) -> Outcome:
+    """The SDK doesn't tell of its passes, so `on_pass` is never called."""
+    backend = _backend(point)
     if backend.board:
         os.environ[_BOARD_VARIABLE] = backend.board
     sdk = _open_sdk(point)
@@ -61,7 +62,7 @@ def measure(point: Point) -> Outcome:
 
 def _benchmark(sdk: _Sdk, point: Point) -> tuple[Any, float]:
     """The vendor's result as plain data, and the time in ms that building the pipeline took."""
-    model, backend = point.model, point.backend
+    model, backend = point.model, _backend(point)
     build_pipeline = load_recipe(model.recipe) if model.recipe else sdk.runtime.op.load
     scheduling = _given({"devices": ",".join(backend.devices or ()) or None, "num_workers": backend.workers})
     # The default scheduler would release the card only at interpreter exit, which a worker skips.
@@ -72,22 +73,25 @@ def _benchmark(sdk: _Sdk, point: Point) -> tuple[Any, float]:
         return plain(sdk.bench.benchmark_pipeline(pipeline, point.video.path, **_arguments(point))), load_ms
 
 
+def _backend(point: Point) -> Voyager:
+    return cast(Voyager, point.backend)
+
+
 def _given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
 def _arguments(point: Point) -> dict[str, Any]:
-    budget = {name: value for name, value in asdict(point.budget).items() if name not in _NOT_THE_VENDORS}
-    return _given({**budget, "cores": point.cores})
+    return _given({**asdict(point.backend.honoured(point.budget)), "name": None, "cores": point.cores})
 
 
 def _open_sdk(point: Point) -> _Sdk:
     _check_board(point)
     runtime, bench = _import_sdk()
     version = _version(runtime)
-    sdk = _Sdk(runtime, bench, version, _schema_version(version, point.backend.schema_version))
-    known = schema_of(PRODUCER, sdk.schema_version).metrics
-    for key in flatten(point.backend.keys):
+    sdk = _Sdk(runtime, bench, version, _schema_version(version, _backend(point).schema_version))
+    known = schema_of(Voyager.PRODUCER, sdk.schema_version).metrics
+    for key in point.backend.key_spellings():
         if key not in known:
             raise UserError(f"unknown key backend.keys.{key}; {suggestion(key, known)}")
     try:
@@ -118,7 +122,7 @@ def _import_sdk() -> tuple[Any, Any]:
 
 
 def _check_board(point: Point) -> None:
-    backend = point.backend
+    backend = _backend(point)
     if backend.board and not re.fullmatch(r"\d*(,\d*)?", backend.board):
         raise UserError(f"backend.board must be [CLOCK],[MVM], such as \"'800,90'\", not {backend.board}")
     if backend.board and point.env.get(_BOARD_VARIABLE, backend.board) != backend.board:
@@ -146,12 +150,12 @@ def _schema_version(version: str, stated: int | None) -> int:
     return stated
 
 
-def _unmapped(result: dict[str, Any], schema_version: int, backend: Backend) -> list[str]:
+def _unmapped(result: dict[str, Any], schema_version: int, backend: Voyager) -> list[str]:
     """A note for each headline metric that the result doesn't hold where the config says."""
-    found, spellings = flatten(result), flatten(backend.keys)
+    found, spellings = flatten(result), backend.key_spellings()
     numbers = [key for key, value in found.items() if finite(value) is not None and not key.startswith("per_operator.")]
     notes = []
-    for key, metric in schema_of(PRODUCER, schema_version).metrics.items():
+    for key, metric in schema_of(Voyager.PRODUCER, schema_version).metrics.items():
         spelling, section = spellings.get(key, key), key.partition(".")[0]
         if metric.removeprefix("serial_") in (*HEADLINE_METRICS, "voyager_occupancy_pct") and spelling not in numbers:
             nearby = [name for name in numbers if name.startswith(f"{section}.")] or numbers

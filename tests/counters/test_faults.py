@@ -23,7 +23,7 @@ def test_a_working_driver_passes_the_check_and_is_released(gpu):
 
 
 def test_no_counters_need_no_driver(gpu):
-    check_available(Counters())
+    Counters().check({})
     assert gpu.calls == []
 
 
@@ -103,7 +103,7 @@ def test_leaving_without_finishing_ends_the_process(gpu):
 
 def test_a_collector_stuck_in_the_driver_dies_with_its_parent(gpu):
     gpu.behave("hang_in_open")
-    script = "from axsweep.probes.level_zero.collector import *; Collector(Counters('level_zero'), {}).__enter__()"
+    script = "from axsweep.probes.level_zero.collector import *; Collector(LevelZero(), {}).__enter__()"
     with subprocess.Popen([sys.executable, "-c", script]) as parent:
         wait_until(lambda: "open" in gpu.calls)
         assert not is_gone(gpu.pid)

@@ -9,7 +9,7 @@ import pytest
 
 from axsweep.host.machine import cpu_model_in
 from axsweep.probes.fitness import notes_on
-from axsweep.probes.host import Evidence, Snapshot, Witness, readings_between
+from axsweep.probes.host import Evidence, HostMonitor, Snapshot, readings_between
 
 
 def test_a_cpu_is_named_without_its_clock_reading():
@@ -32,9 +32,9 @@ def test_a_busy_neighbour_shows():
         [sys.executable, "-c", "print(flush=True)\nwhile True: pass"], stdout=subprocess.PIPE
     ) as busy:
         busy.stdout.readline()
-        witness = Witness()
-        time.sleep(0.6)
-        evidence = witness.evidence()
+        with HostMonitor() as monitor:
+            time.sleep(0.6)
+            evidence = monitor.evidence()
         busy.kill()
     assert evidence.readings["other_cpu_cores"] > 0.1
 

@@ -6,8 +6,18 @@ import subprocess
 from pathlib import Path
 
 from axsweep.store import Filters, locate, open_history
-from axsweep.sweep.again import confirm
-from tests.sweep.builders import BRIEF, GOOD, gated_recipe, processes_here, provenance, recipe, rows, start, wait_until
+from tests.sweep.builders import (
+    BRIEF,
+    GOOD,
+    confirm,
+    gated_recipe,
+    processes_here,
+    provenance,
+    recipe,
+    rows,
+    start,
+    wait_until,
+)
 
 
 def queue(*options):
@@ -82,7 +92,7 @@ def test_identical_nodes_share_a_series_and_other_hardware_does_not(axsweep, mon
     assert series["node1"] == series["node2"] != series["small"]
     with open_history(locate()) as history:
         (run,) = history.records(Filters().where(machine="small"))
-    (again,) = confirm(locate(), [run], print)
+    (again,) = confirm(run)
     assert (again.status, again.confirmation, again.pool) == ("ok", 1, "slurm:lab")
 
 

@@ -10,8 +10,13 @@ from pathlib import Path
 
 import psutil
 
+from axsweep.config.reading import resolve_configs
 from axsweep.errors import Faults
-from axsweep.sweep.planner import plan_sweep, resolve_configs
+from axsweep.report.progress import Progress
+from axsweep.store import locate
+from axsweep.sweep.confirmation import Confirmation
+from axsweep.sweep.loop import RunLoop
+from axsweep.sweep.planner import plan_sweep
 
 BRIEF = ["budget.warmup=1", "budget.iterations=2", "budget.frames=3", "budget.device_frames=2"]
 DB = "results/axsweep.db"
@@ -51,10 +56,15 @@ def configs(*words):
 
 
 def planned(*words):
-    result = plan_sweep(words, [], print)
+    faults = []
+    result = plan_sweep(resolve_configs(words, [], faults), faults, print)
     if result.faults:
         raise Faults(result.faults)
     return result.plan
+
+
+def confirm(*runs):
+    return RunLoop(locate(), Progress(print)).run(Confirmation([runs], locate(), print))
 
 
 def rows(query, db=DB):

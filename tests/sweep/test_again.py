@@ -10,8 +10,7 @@ import pytest
 
 from axsweep.errors import UserError
 from axsweep.store import Filters, locate, open_history
-from axsweep.sweep.again import confirm
-from tests.sweep.builders import BRIEF, DB, gated_recipe, processes_here, recipe, rows, start, wait_until
+from tests.sweep.builders import BRIEF, DB, confirm, gated_recipe, processes_here, recipe, rows, start, wait_until
 
 
 @pytest.fixture
@@ -85,13 +84,13 @@ def test_confirmations_join_their_sweep_unless_the_inputs_or_machine_differ(axsw
     axsweep("model=r.py", *BRIEF)
     with open_history(locate()) as history:
         (run,) = history.records(Filters())
-    assert [new.confirmation for new in confirm(locate(), [run, run], print)] == [1, 2]
+    assert [new.confirmation for new in confirm(run, run)] == [1, 2]
     with pytest.raises(UserError, match="measured on"):
-        confirm(locate(), [replace(run, provenance=run.provenance | {"host.name": "another"})], print)
+        confirm(replace(run, provenance=run.provenance | {"host.name": "another"}))
     with pytest.raises(UserError, match="numpy has changed"):
-        confirm(locate(), [replace(run, provenance=run.provenance | {"version.numpy": "0.1"})], print)
+        confirm(replace(run, provenance=run.provenance | {"version.numpy": "0.1"}))
     Path("r.py").write_text(Path("r.py").read_text() + "# edited")
     with pytest.raises(UserError, match=r"r\.py has changed"):
-        confirm(locate(), [run], print)
+        confirm(run)
     assert rows("select count(*), count(distinct sweep), count(distinct series) from runs") == [(3, 1, 1)]
     assert not list(Path(f"{DB}.spool").iterdir())

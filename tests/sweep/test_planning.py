@@ -9,13 +9,18 @@ import onnx
 import pytest
 
 from axsweep.errors import Faults
+from axsweep.launchers import Machine
+from axsweep.records.run import Outcome, timestamp
 from axsweep.records.series import series_of
-from axsweep.sweep.naming import identify
+from axsweep.records.spec import settings_of
+from axsweep.sweep.naming import with_names
 from tests.sweep.builders import configs, planned, recipe, write
 
 
 def series(*words):
-    return [series_of(point.blank).id for point in planned(*words).points]
+    return list(
+        {series_of(job.record(Machine("m"), timestamp(), Outcome())).id: None for job in planned(*words).jobs()}
+    )
 
 
 def test_every_fault_is_reported_at_once_and_nothing_is_written(axsweep, place):
@@ -48,7 +53,7 @@ def test_a_model_that_cannot_be_fed_is_found_before_measuring(place):
     onnx.save(model, "m.onnx")
     with pytest.raises(Faults, match=r"^m\.onnx: .*model\.shape"):
         planned("model=m.onnx")
-    assert planned("model=m.onnx", "model.shape=[1,3,64,64]").points
+    assert planned("model=m.onnx", "model.shape=[1,3,64,64]").specs
 
 
 def test_an_absent_device_is_found_before_measuring():
@@ -86,7 +91,7 @@ def test_every_setting_that_can_move_a_number_starts_a_series():
 
 
 def test_settings_at_their_defaults_stay_out_of_a_series():
-    assert planned("model.postprocess.kind=none", "~model.preprocess").points[0].blank.settings == {
+    assert planned("model.postprocess.kind=none", "~model.preprocess").specs[0].settings == {
         "budget.iterations": 200,
         "budget.latency_seconds": 1,
         "budget.seconds": 2,
@@ -96,9 +101,9 @@ def test_settings_at_their_defaults_stay_out_of_a_series():
 
 def test_a_place_joins_the_name_only_where_nothing_else_tells_points_apart(place):
     place("v/a.mp4", "v/a.mkv", "v/b.mp4", "x/m.onnx", "y/m.onnx")
-    assert [point.blank.video for point in planned("video=v/*").points] == ["v/a.mkv", "v/a.mp4", "v/b"]
-    named = planned("model=x/m.onnx,y/m.onnx", "model.name=m").points
-    assert [point.blank.model for point in named] == ["m@x/m.onnx", "m@y/m.onnx"]
+    assert [spec.point.video.name for spec in planned("video=v/*").specs] == ["v/a.mkv", "v/a.mp4", "v/b"]
+    named = planned("model=x/m.onnx,y/m.onnx", "model.name=m").specs
+    assert [spec.point.model.name for spec in named] == ["m@x/m.onnx", "m@y/m.onnx"]
     recipe("x/r.py")
     recipe("y/r.py")
     assert len(set(series("model=x/m.onnx", "model.recipe=x/r.py,y/r.py"))) == 2
@@ -106,17 +111,20 @@ def test_a_place_joins_the_name_only_where_nothing_else_tells_points_apart(place
 
 def test_a_paced_clip_keeps_its_name_and_its_rate_is_a_setting():
     paced = configs("backend=voyager", "model=m.axe", "video=clip.mp4@29.97,clip.mp4@29.5")
-    found = [(each.video, each.settings["video.paced_fps"]) for each in identify([config.point for config in paced])]
+    found = [
+        (each.video.name, settings_of(each)["video.paced_fps"])
+        for each in with_names([config.point for config in paced])
+    ]
     assert found == [("clip", 29.97), ("clip", 29.5)]
 
 
 def test_repeats_are_interleaved_forwards_and_backwards():
     jobs = list(planned("cores=1,2,3", "repeats=3").jobs())
-    assert [job.point.cores for job in jobs] == [1, 2, 3, 3, 2, 1, 1, 2, 3]
-    assert [job.blank.repeat for job in jobs] == [0, 0, 0, 1, 1, 1, 2, 2, 2]
-    assert len({job.blank.id for job in jobs}) == 9
+    assert [job.spec.point.cores for job in jobs] == [1, 2, 3, 3, 2, 1, 1, 2, 3]
+    assert [job.repeat for job in jobs] == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+    assert len({job.id for job in jobs}) == 9
 
 
 def test_the_default_timeout_grows_with_the_budget():
-    quick, standard = (point.timeout_s for point in planned("budget=quick,standard").points)
+    quick, standard = (point.timeout_s for point in planned("budget=quick,standard").specs)
     assert 60 < quick < standard < 600

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from axsweep.errors import UserError
-from axsweep.probes.level_zero.protocol import FINISH, Collected
-from axsweep.records.point import Counters
+from axsweep.probes import LevelZero, Observations, Probe
+from axsweep.probes.level_zero.protocol import FINISH
 from axsweep.records.typed import build
 
 SILENCE_LIMIT_S = 30.0  # a process that owes an answer and is silent for this long has hung
@@ -87,28 +87,26 @@ class _Process:
         return f"{how}, saying: {said}" if said else how
 
 
-def _start_streaming(config: Counters, env: Mapping[str, str], cleanup: ExitStack) -> _Process:
+def _start_streaming(config: LevelZero, env: Mapping[str, str], cleanup: ExitStack) -> _Process:
     if not 1 <= config.period_ms * 1e6 <= _MAX_PERIOD_NS:
         raise UserError(f"counters.period_ms must be from 0.000001 to 4294, not {config.period_ms:g}")
     return _Process([config.group, str(round(config.period_ms * 1e6))], env, cleanup)
 
 
-def _stop_streaming(process: _Process) -> list[Collected]:
+def _stop_streaming(process: _Process) -> list[Observations]:
     os.write(process.marks_fd, FINISH + b"\n")
-    devices = [build(Collected, device) for device in process.answer()]
+    devices = [build(Observations, device) for device in process.answer()]
     process.wait()
     return devices
 
 
-class Collector:
+class Collector(Probe):
     """Streams `config.group` from every device that has it, from entry until `finish`.
 
     `env` is added to this process's environment. A fault, at the start or later, becomes a note and raises nothing.
     """
 
-    marks_fd: int  # write a pass's name and a newline as it begins, and an empty line as it ends
-
-    def __init__(self, config: Counters, env: Mapping[str, str]) -> None:
+    def __init__(self, config: LevelZero, env: Mapping[str, str]) -> None:
         self._config, self._env = config, env
         self._fault: UserError | OSError | None = None
 
@@ -128,25 +126,23 @@ class Collector:
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
-    def finish(self) -> Collected:
+    def finish(self) -> Observations:
         """Stop sampling and calculate. Call it once, when the worker has ended."""
         try:
             if self._fault:
                 raise self._fault
             devices = _stop_streaming(self._process)
         except (UserError, OSError) as error:
-            return Collected(notes=[f"This run has no counters: {error}."])
-        return Collected(
+            return Observations(notes=[f"This run has no counters: {error}."])
+        return Observations(
             [counter for device in devices for counter in device.counters],
             {name: value for device in devices for name, value in device.provenance.items()},
             [note for device in devices for note in device.notes],
         )
 
 
-def check_available(config: Counters, env: Mapping[str, str] | None = None) -> None:
+def check_available(config: LevelZero, env: Mapping[str, str] | None = None) -> None:
     """Raises UserError, with the remedy, unless the group really streams. It claims the counters for a moment."""
-    if config.kind == "none":
-        return
     try:
         with ExitStack() as cleanup:
             process = _start_streaming(config, env or {}, cleanup)

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import IO
 
+from axsweep.probes import Observations
 from axsweep.probes.level_zero.aggregate import PassTotals
 from axsweep.probes.level_zero.calculate import Calculator
 from axsweep.probes.level_zero.devices import Stream
 from axsweep.probes.level_zero.loader import DriverError
-from axsweep.probes.level_zero.protocol import Collected
 
 
 class Recording:
@@ -31,13 +31,13 @@ class Recording:
             except DriverError as error:
                 self._error = error
 
-    def collected(self, marked: bool, progress: Callable[[], None]) -> Collected:
+    def collected(self, marked: bool, progress: Callable[[], None]) -> Observations:
         """If no pass was `marked`, everything belongs to one named `all`."""
         device = self._stream.device
         try:
             passes = self._totals(progress)
         except DriverError as error:
-            return Collected(notes=[f"No counters from device {device.name}: {error}. Check the GPU's driver."])
+            return Observations(notes=[f"No counters from device {device.name}: {error}. Check the GPU's driver."])
         passes = {name or "all": totals for name, totals in passes.items() if name or not marked}
         dropped = [name for name, totals in passes.items() if totals.dropped_reads]
         empty = [name for name, totals in passes.items() if not (totals.reports or totals.dropped_reads)]
@@ -56,7 +56,7 @@ class Recording:
             "calculation": "multiple sets" if self._calculator.multiple else "single set",
             "period_ns": str(self._stream.period_ns),
         }
-        return Collected(
+        return Observations(
             [counter for name, totals in passes.items() for counter in totals.counters(device.name, name)],
             {f"counters.device.{device.number}.{name}": value for name, value in facts.items()},
             notes,

@@ -1,10 +1,12 @@
 """Inference engines behind one interface, and the settings that this process opens them with."""
 
+import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from axsweep.backends import EngineBackend
 from axsweep.errors import UserError
 from axsweep.records.point import Backend
 
@@ -54,17 +56,11 @@ def engine_settings() -> dict[str, str]:
 
 def import_engine(backend: Backend | None = None) -> Callable[[Path, Backend, int | None], Engine]:
     """Import a backend's library, by default this process's, and give its engine's class. Raises UserError."""
-    kind = (backend or _process.backend).kind
-    if kind == "onnxruntime":
-        from axsweep.runtime.engines.ort import OrtEngine
-
-        return OrtEngine
-    if kind == "openvino":
-        from axsweep.runtime.engines.ov import OpenVinoEngine, import_openvino
-
-        import_openvino()
-        return OpenVinoEngine
-    raise UserError(f"op.load runs on onnxruntime or openvino; backend={kind} takes the vendor's recipe")
+    backend = backend or _process.backend
+    if not isinstance(backend, EngineBackend):
+        raise UserError(f"backend={backend.kind} has no engine for op.load; it takes its vendor's recipe")
+    engine: Callable[[Path, Backend, int | None], Engine] = pkgutil.resolve_name(backend.ENGINE)
+    return engine
 
 
 def open_engine(path: Path, backend: Backend | None) -> Engine:

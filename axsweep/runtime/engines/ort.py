@@ -7,8 +7,8 @@ from typing import Any
 
 import onnxruntime
 
+from axsweep.backends.engines import OnnxRuntime
 from axsweep.errors import UserError, suggestion
-from axsweep.records.point import Backend
 from axsweep.runtime.engines import Input
 from axsweep.runtime.engines.lanes import Lanes
 
@@ -22,7 +22,7 @@ _PRECISIONS = {"float32": "f32", "float16": "f16"}
 class OrtEngine:
     """`backend.device` is an execution provider, such as `cpu`, `cuda` or `cuda:1`."""
 
-    def __init__(self, path: Path, backend: Backend, cores: int | None) -> None:
+    def __init__(self, path: Path, backend: OnnxRuntime, cores: int | None) -> None:
         if path.suffix.lower() == ".xml":
             raise UserError(f"{path}: an OpenVINO IR file needs backend=openvino")
         self._path, self._backend = path, backend

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from axsweep.backends.engines import OpenVino
 from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError, suggestion
-from axsweep.records.point import Backend
 from axsweep.runtime.engines import Input
 from axsweep.runtime.engines.lanes import Lanes
 
@@ -43,7 +43,7 @@ def _core() -> Any:
 class OpenVinoEngine:
     """`backend.device` is one device, such as `cpu`, `gpu`, `gpu.1` or `npu`. Each frame in flight has a request."""
 
-    def __init__(self, path: Path, backend: Backend, cores: int | None) -> None:
+    def __init__(self, path: Path, backend: OpenVino, cores: int | None) -> None:
         self._path, self._backend, self._cores = path, backend, cores
         self._core, self._tensor = _core(), import_openvino().Tensor
         self._device = backend.device.upper()

@@ -2,12 +2,17 @@
 
 import time
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
+from axsweep.records.durations import expected_seconds
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import metrics_of
 from axsweep.report.sweep_table import point_columns, point_labeller
 from axsweep.report.table import Column, Table, shown
-from axsweep.sweep.plan import Job, Plan, expected_seconds
+
+if TYPE_CHECKING:
+    from axsweep.launchers import Job
+    from axsweep.sweep.plan import Plan
 
 
 def counted(count: int, noun: str) -> str:
@@ -20,13 +25,11 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def plan_table(plan: Plan) -> Table:
-    naming, cells, shared = point_columns([planned.blank for planned in plan.points])
-    rows = [
-        cells(p.blank)
-        | {"repeats": p.repeats, "expected_s": p.repeats * expected_seconds(p.point), "timeout_s": p.timeout_s}
-        for p in plan.points
-    ]
+def plan_table(plan: "Plan") -> Table:
+    rows = [spec.point_fields for spec in plan.specs]
+    naming, shared = point_columns(rows)
+    for row, spec, repeats in zip(rows, plan.specs, plan.repeats, strict=True):
+        row |= {"repeats": repeats, "expected_s": repeats * expected_seconds(spec.point), "timeout_s": spec.timeout_s}
     columns = [
         *naming,
         Column("repeats"),
@@ -39,23 +42,33 @@ def plan_table(plan: Plan) -> Table:
 
 
 class Progress:
-    def __init__(self, jobs: Sequence[Job], say: Callable[[str], None]) -> None:
-        self._say, self._total, self._done = say, len(jobs), 0
-        self._expected_s = {job.blank.id: expected_seconds(job.point) for job in jobs}
-        self._label = point_labeller([job.blank for job in jobs])
-        self._started, self._expected_so_far_s = time.monotonic(), 0.0
-        self.left_s = sum(self._expected_s.values())
+    """The run loop's listener: a line as each round begins, and one for each finished run."""
 
-    def finished(self, record: RunRecord) -> None:
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+
+    def say(self, message: str) -> None:
+        self._say(message)
+
+    def round_began(self, jobs: Sequence["Job"]) -> None:
+        self._total, self._done = len(jobs), 0
+        self._expected_s = {job.id: expected_seconds(job.spec.point) for job in jobs}
+        self._label = point_labeller([job.spec.point_fields for job in jobs])
+        self._started, self._expected_so_far_s = time.monotonic(), 0.0
+        self._left_s, launcher = sum(self._expected_s.values()), jobs[0].spec.launcher
+        length = f", about {duration(self._left_s)}" if launcher.MEASURES_HERE else f" on {launcher.kind}"
+        self._say(f"Sweep {jobs[0].sweep.id}: {counted(len(jobs), 'run')} to make{length}")
+
+    def run_finished(self, record: RunRecord) -> None:
         """The estimate is the budgets that remain, scaled by how the finished ones compared with the clock."""
         self._done += 1
         self._expected_so_far_s += self._expected_s[record.id]
-        self.left_s -= self._expected_s[record.id]
+        self._left_s -= self._expected_s[record.id]
         pace = (time.monotonic() - self._started) / self._expected_so_far_s
-        left = f"  (about {duration(self.left_s * pace)} left)" if self._done < self._total else ""
+        left = f"  (about {duration(self._left_s * pace)} left)" if self._done < self._total else ""
         if record.status == "ok":
             outcome = f"{shown(metrics_of(record).get('fps'))} fps"
         else:
             outcome = f"{record.status}: {(record.error or '').strip().partition(chr(10))[0][:300]}"
         count = f"[{self._done:>{len(str(self._total))}}/{self._total}]"
-        self._say(f"{count} {self._label(record)}: {outcome}{left}")
+        self._say(f"{count} {self._label(record.point_fields)}: {outcome}{left}")

@@ -1,0 +1,50 @@
+"""Back ends that run a model file in axsweep's own pipeline, on an inference engine."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from axsweep.records.point import Backend, Point
+from axsweep.records.typed import Name, PositiveInt
+
+
+@dataclass(frozen=True)
+class EngineBackend(Backend):
+    """The base of a back end that supplies only the engine. axsweep decodes, preprocesses and measures."""
+
+    WORKER = "axsweep.worker.native"
+    ENGINE: ClassVar[str]  # "module:Class" of a `runtime.engines.Engine`; only a worker imports it
+
+    def faults(self, point: Point) -> Iterator[str]:
+        if point.video.is_live:
+            yield f"{point.video.path}: only backend=voyager takes a live source; record a clip, and give the file"
+
+    def point_to_check(self, point: Point, here: bool) -> Point | None:
+        backend = self if here else Backend(self.kind)
+        return Point(point.model, backend=backend, env=point.env) if point.model.path else None
+
+
+@dataclass(frozen=True)
+class ThreadedBackend(EngineBackend):
+    threads: PositiveInt = 1
+    device: Name = "cpu"
+    precision: Name | None = None
+    options: dict[str, str] = field(default_factory=dict)
+
+    def point_to_check(self, point: Point, here: bool) -> Point | None:
+        """The number of threads doesn't decide whether a model loads, so one check serves them all."""
+        return EngineBackend.point_to_check(replace(self, threads=1), point, here)
+
+
+@dataclass(frozen=True)
+class OnnxRuntime(ThreadedBackend):
+    kind: str = "onnxruntime"
+
+    ENGINE = "axsweep.runtime.engines.ort:OrtEngine"
+
+
+@dataclass(frozen=True)
+class OpenVino(ThreadedBackend):
+    kind: str = "openvino"
+
+    ENGINE = "axsweep.runtime.engines.ov:OpenVinoEngine"

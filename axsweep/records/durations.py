@@ -1,0 +1,35 @@
+"""How long a run should take, and how long it may."""
+
+from axsweep.records.point import Point
+
+_START_S = 0.4  # a new interpreter and its imports
+_SLOW_START_S = 60.0
+_SLOW_FRAME_S = 1.0
+_WHOLE_CLIP_S = 1800.0
+_DEFAULT_DEVICE_S = 10.0
+_DEFAULT_WINDOW = 16
+
+
+def _passes(point: Point) -> list[tuple[float | None, int | None]]:
+    """Each pass's bound in seconds and in frames."""
+    budget = point.backend.honoured(point.budget)
+    device_s = budget.device_seconds or (None if budget.device_frames else _DEFAULT_DEVICE_S)
+    latency, stream = (budget.latency_seconds, budget.iterations), (budget.seconds, budget.frames)
+    return [(None, budget.warmup), latency, stream, stream, (device_s, budget.device_frames)]
+
+
+def expected_seconds(point: Point, frame_s: float = 0.005) -> float:
+    """How long a run should take, if a frame takes `frame_s`."""
+    bounds = ((seconds, None if frames is None else frames * frame_s) for seconds, frames in _passes(point))
+    return _START_S + sum(min((s for s in bound if s is not None), default=_DEFAULT_DEVICE_S) for bound in bounds)
+
+
+def default_timeout(point: Point) -> float:
+    """A minute to load, three times each timed pass, and a second for each frame that no clock bounds."""
+
+    def allowance(seconds: float | None, frames: int | None) -> float:
+        limits = [3 * seconds if seconds else None, None if frames is None else _SLOW_FRAME_S * frames]
+        return min((limit for limit in limits if limit is not None), default=_WHOLE_CLIP_S)
+
+    draining_s = 3 * _SLOW_FRAME_S * (point.cores or _DEFAULT_WINDOW)
+    return round(_SLOW_START_S + draining_s + sum(allowance(*bounds) for bounds in _passes(point)), 1)
