@@ -9,6 +9,7 @@ import click
 
 from axsweep.cli.completion import complete_override, print_completion_script
 from axsweep.cli.options import db_option, format_option, print_table, say, take_db
+from axsweep.config.sources import ConfigSources
 from axsweep.errors import Exit, Faults, UserError, suggestion
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def run(
 
     _refuse_unknown_command(overrides)
     if cfg:
-        click.echo(describe_configs(overrides, config_dirs), nl=False)
+        click.echo(describe_configs(overrides, ConfigSources(tuple(config_dirs))), nl=False)
         return Exit.FINE
     planned = _plan(overrides, config_dirs)
     if planned.faults:
@@ -95,7 +96,7 @@ def _plan(overrides: Sequence[str], config_dirs: Sequence[Path]) -> "CheckedPlan
     from axsweep.sweep.planner import plan_sweep
 
     faults: list[str] = []
-    return plan_sweep(resolve_configs(overrides, config_dirs, faults), faults, say)
+    return plan_sweep(resolve_configs(overrides, ConfigSources(tuple(config_dirs)), faults), faults, say)
 
 
 def _report(

@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from axsweep.config.search_path import ENDINGS, Shelf, is_file
 from axsweep.config.yaml_file import Quoted, read_yaml
 from axsweep.errors import Faults, UserError, suggestion
 from axsweep.records.point import built_in_defaults
-from axsweep.records.typed import flatten
+from axsweep.records.typed import flatten, plain
 
 Axes = dict[str, list[Any]]
 Assignment = dict[str, Any]
+Words = Sequence[str | Mapping[str, Any]]  # key=value words, or mappings that are read as a sweep file is
 _SECTIONS = ("matrix", "include", "exclude", "defaults", "hydra")
 
 
@@ -30,7 +31,7 @@ class _SweepFile:
     exclude: list[Axes] = field(default_factory=list)
 
 
-def expand_matrix(words: Sequence[str], composer: Composer, faults: list[str]) -> list[Assignment]:
+def expand_matrix(words: Words, composer: Composer, faults: list[str]) -> list[Assignment]:
     """A bad key is added to `faults` and left out, so that the rest can still be checked."""
     reader = _Reader(composer.shelf, faults)
     typed = reader.command_line(words)
@@ -86,9 +87,12 @@ class _Reader:
     def is_group(self, key: str) -> bool:
         return is_group(key, self._shelf)
 
-    def command_line(self, words: Sequence[str]) -> Axes:
+    def command_line(self, words: Words) -> Axes:
         axes: Axes = {}
         for word in words:
+            if not isinstance(word, str):
+                axes |= self._axes(plain(word))
+                continue
             try:
                 key, text = split_word(word)
             except UserError as error:
@@ -188,8 +192,8 @@ def _is_one_list(key: str, items: list[Any]) -> bool:
     if key not in ("cpus", "backend.devices"):
         return is_list(key) or key.startswith("model.inputs.")
     if len(items) > 1 and all(str(item).isdigit() for item in items):
-        listed = ", ".join(items)
+        listed = ", ".join(map(str, items))
         raise UserError(
-            f"{key}: [{listed}] could be one set or several; write [[{listed}]] or [[{'], ['.join(items)}]]"
+            f"{key}: [{listed}] could be one set or several; write [[{listed}]] or [[{listed.replace(', ', '], [')}]]"
         )
     return False

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from axsweep.config.reading import resolve_configs
+from axsweep.config.sources import ConfigSources
 from axsweep.errors import Faults
 from axsweep.report.progress import Progress
 from axsweep.store import locate
@@ -49,7 +50,7 @@ def gated_recipe(path):
 
 def configs(*words):
     faults = []
-    found = resolve_configs(words, [], faults)
+    found = resolve_configs(words, ConfigSources(), faults)
     if faults:
         raise Faults(faults)
     return found
@@ -57,7 +58,7 @@ def configs(*words):
 
 def planned(*words):
     faults = []
-    result = plan_sweep(resolve_configs(words, [], faults), faults, print)
+    result = plan_sweep(resolve_configs(words, ConfigSources(), faults), faults, print)
     if result.faults:
         raise Faults(result.faults)
     return result.plan
