@@ -13,7 +13,7 @@ from axsweep.bench import passes
 from axsweep.bench.limits import Limit
 from axsweep.runtime import scheduler
 from axsweep.runtime.op import Operator
-from axsweep.runtime.source import Footage
+from axsweep.runtime.video.source import Footage
 from benchmarks.paired import interleave, ratio
 from benchmarks.workloads import Workload, device_fps, first_feed, parser
 

@@ -10,7 +10,7 @@ from axsweep.bench.limits import Limit
 from axsweep.bench.result import BenchmarkResult, host_device, occupancy
 
 if TYPE_CHECKING:
-    from axsweep.runtime.source import Playable
+    from axsweep.runtime.video.source import Playable
 
 DEFAULT_DEVICE_SECONDS = 10.0
 # Under `settle_pct` most of the time goes to fps, which a host's slow swings move more than its interval shows.
@@ -73,8 +73,8 @@ def benchmark_pipeline(
 
     from axsweep.bench import passes
     from axsweep.runtime import profiler, scheduler
-    from axsweep.runtime.operators import as_operator
-    from axsweep.runtime.source import Footage
+    from axsweep.runtime.ops.base import as_operator
+    from axsweep.runtime.video.source import Footage
 
     @contextmanager
     def measuring(name: str) -> Iterator[None]:

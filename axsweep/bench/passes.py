@@ -12,9 +12,9 @@ from typing import Any
 
 from axsweep.bench.limits import Countdown, Limit
 from axsweep.bench.statistics import latency_stats, median_interval_pct, percentile, steadiness
-from axsweep.runtime.operators import Operator
-from axsweep.runtime.source import Footage, VideoSource
+from axsweep.runtime.ops.base import Operator
 from axsweep.runtime.threads import start_thread
+from axsweep.runtime.video.source import Footage, VideoSource
 
 
 def warm_up(pipeline: Operator, footage: Footage, frames: int, window: int) -> None:

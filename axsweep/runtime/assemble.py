@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from axsweep.errors import UserError
 from axsweep.records.model import Model
 from axsweep.runtime.engines import engine_settings, import_engine, use_backend
-from axsweep.runtime.model_file import check_model_file, model_files
+from axsweep.runtime.engines.model_file import check_model_file, model_files
 
 if TYPE_CHECKING:
-    from axsweep.runtime.operators import Operator
+    from axsweep.runtime.ops.base import Operator
 
 __all__ = ["check_model_file", "engine_settings", "import_engine", "model_files", "pipeline_for", "use_backend"]
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from axsweep.records.fingerprint import sketch_word
-from axsweep.runtime.frame import Array
-from axsweep.runtime.operators import as_operator
-from axsweep.runtime.source import Footage, Playable
+from axsweep.runtime.ops.base import as_operator
+from axsweep.runtime.video.frame import Array
+from axsweep.runtime.video.source import Footage, Playable
 
 MAX_ARRAYS = 16  # of one output; any more are sketched together
 MAX_DEPTH = 8

@@ -9,12 +9,12 @@ from numpy.typing import DTypeLike
 
 from axsweep.records.model import Color, Layout, Postprocess, Preprocess, YoloFlavor
 from axsweep.records.point import Backend
-from axsweep.runtime import postprocess
-from axsweep.runtime.images import CenterCrop, ConvertColor, Fit, Letterbox
-from axsweep.runtime.inference import Inference
-from axsweep.runtime.operators import Function, Seq, as_operator
-from axsweep.runtime.operators import Operator as Operator
-from axsweep.runtime.tensors import Numbers, ToTensor
+from axsweep.runtime.ops import postprocess
+from axsweep.runtime.ops.base import Function, Seq, as_operator
+from axsweep.runtime.ops.base import Operator as Operator
+from axsweep.runtime.ops.images import CenterCrop, ConvertColor, Fit, Letterbox
+from axsweep.runtime.ops.inference import Inference
+from axsweep.runtime.ops.tensors import Numbers, ToTensor
 
 StepLike = Callable[[Any], Any]
 

@@ -19,7 +19,7 @@ from axsweep.worker.recipe import load_recipe
 
 def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
     from axsweep.runtime.fingerprint import fingerprint
-    from axsweep.runtime.video import Clip
+    from axsweep.runtime.video.clip import Clip
 
     assert point.video.path
     budget = {name: value for name, value in asdict(point.budget).items() if name != "name"}
@@ -91,7 +91,7 @@ def check(point: Point) -> Outcome:
 
 
 def check_video(point: Point) -> Outcome:
-    from axsweep.runtime.video import probe
+    from axsweep.runtime.video.clip import probe
 
     assert point.video.path
     return Outcome(provenance={f"video.{name}": value for name, value in probe(point.video.path).items()})

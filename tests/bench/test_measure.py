@@ -13,7 +13,7 @@ from axsweep.bench import BenchmarkRefused, BenchmarkResult, benchmark_pipeline,
 from axsweep.records.schema import CURRENT_VERSION, schema_of
 from axsweep.records.typed import flatten
 from axsweep.runtime import op, scheduler
-from axsweep.runtime.video import Clip
+from axsweep.runtime.video.clip import Clip
 from tests.runtime.builders import configured, noise, our_threads, write_conv, write_picture, write_video
 
 BRIEF = {"warmup": 0, "iterations": 2, "device_frames": 2}

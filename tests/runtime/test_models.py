@@ -11,7 +11,7 @@ from axsweep.runtime import op
 from axsweep.runtime.assemble import check_model_file, engine_settings, model_files, use_backend
 from axsweep.runtime.demo import write_demo_clip, write_demo_model
 from axsweep.runtime.engines.ov import import_openvino
-from axsweep.runtime.video import probe
+from axsweep.runtime.video.clip import probe
 from tests.runtime.builders import configured, noise, tensor_info, write_conv, write_echo, write_graph
 
 IMAGE = noise(1, 16, 12)[0]

@@ -9,7 +9,7 @@ from axsweep.bench import benchmark_pipeline
 from axsweep.errors import UserError
 from axsweep.runtime import op
 from axsweep.runtime.fingerprint import fingerprint
-from axsweep.runtime.video import Clip, VideoError, probe
+from axsweep.runtime.video.clip import Clip, VideoError, probe
 from tests.runtime.builders import (
     CORNERS,
     configured,

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from axsweep.runtime.threads import start_thread
-from axsweep.runtime.video import Clip, VideoError
+from axsweep.runtime.video.clip import Clip, VideoError
 
 Playable = str | os.PathLike[str] | Clip | Iterable[Any]
 QUEUE_FRAMES = range(8, 33)  # the queue holds a window of frames, within these bounds

@@ -8,8 +8,8 @@ import numpy as np
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.model import Color
-from axsweep.runtime.frame import Array, Frame, channels_of
-from axsweep.runtime.operators import Operator
+from axsweep.runtime.ops.base import Operator
+from axsweep.runtime.video.frame import Array, Frame, channels_of
 
 MAX_SIDE = 16384
 

@@ -9,9 +9,9 @@ from axsweep.errors import UserError
 from axsweep.records.model import Layout
 from axsweep.records.point import Backend
 from axsweep.runtime.engines import open_engine, start_engine
-from axsweep.runtime.model_file import model_files
-from axsweep.runtime.model_inputs import ImageInput, as_image, show, split_inputs, with_shape
-from axsweep.runtime.operators import Operator
+from axsweep.runtime.engines.model_file import model_files
+from axsweep.runtime.ops.base import Operator
+from axsweep.runtime.ops.model_inputs import ImageInput, as_image, show, split_inputs, with_shape
 
 
 class Inference(Operator):

@@ -82,7 +82,7 @@ class Operator:
         steps = [Step(name, step.kind, step.in_order, step.releases_gil, call) for (name, step), call in named]
         if not isinstance(source, str | os.PathLike):
             return stream_steps(steps, source, window, settings.profiler)
-        from axsweep.runtime.source import play
+        from axsweep.runtime.video.source import play
 
         return play(
             source, self.takes_frames, window, lambda frames: stream_steps(steps, frames, window, settings.profiler)

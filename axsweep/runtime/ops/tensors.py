@@ -10,11 +10,11 @@ from numpy.typing import DTypeLike
 
 from axsweep.errors import UserError
 from axsweep.records.model import Layout
-from axsweep.runtime.frame import FINE_STEPS, Array, channels_of
-from axsweep.runtime.images import ConvertColor, Fit, convert_color
-from axsweep.runtime.inference import Inference
-from axsweep.runtime.operators import Operator
+from axsweep.runtime.ops.base import Operator
+from axsweep.runtime.ops.images import ConvertColor, Fit, convert_color
+from axsweep.runtime.ops.inference import Inference
 from axsweep.runtime.streaming import Call
+from axsweep.runtime.video.frame import FINE_STEPS, Array, channels_of
 
 Numbers = float | Sequence[float]
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from axsweep.errors import UserError
 from axsweep.records.model import YoloFlavor
-from axsweep.runtime.frame import Array
-from axsweep.runtime.images import latest
+from axsweep.runtime.ops.images import latest
+from axsweep.runtime.video.frame import Array
 
 _END_TO_END_ROWS = 300
 

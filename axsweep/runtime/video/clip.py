@@ -12,8 +12,8 @@ from av.video.reformatter import ColorPrimaries, ColorTrc
 
 from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError
-from axsweep.runtime.frame import Frame, Orientation
-from axsweep.runtime.truncation import truncation
+from axsweep.runtime.video.frame import Frame, Orientation
+from axsweep.runtime.video.truncation import truncation
 
 MAX_DECODE_THREADS = 8
 _SEEKS_EXACTLY = ("mov,", "matroska,")

@@ -1,0 +1,1 @@
+"""Decoding: a file becomes frames, which a source queues for a stream."""
