@@ -3,8 +3,9 @@
 import math
 import statistics
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
+
+from axsweep.student_t import student_quantile, variance
 
 TAIL = 0.025
 # The standard error of the median of n normal values, over that of their mean. It tends to the root of pi/2.
@@ -15,29 +16,6 @@ class Interval(NamedTuple):
     value: float
     low: float | None = None
     high: float | None = None
-
-
-def student_tail(t: float, degrees: int) -> float:
-    """P(T > t), from the finite series that holds for whole degrees of freedom."""
-    degrees = min(degrees, 200)
-    angle = math.atan(t / math.sqrt(degrees))
-    odd = degrees % 2
-    term, total = math.cos(angle) if odd else 1.0, 0.0
-    for k in range(odd + 2, degrees + 1, 2):
-        total += term
-        term *= math.cos(angle) ** 2 * (k - 1) / k
-    within = (angle + math.sin(angle) * total) * 2 / math.pi if odd else math.sin(angle) * total
-    return max(0.0, (1 - within) / 2)
-
-
-@cache
-def student_quantile(tail: float, degrees: int) -> float:
-    """The value that Student's t exceeds with probability `tail` (under a half)."""
-    low, high = 0.0, math.pi / 2
-    for _ in range(45):
-        middle = (low + high) / 2
-        low, high = (middle, high) if student_tail(math.tan(middle), degrees) > tail else (low, middle)
-    return math.tan(high)
 
 
 def median_error(count: int) -> float:
@@ -63,9 +41,9 @@ def median_interval(values: Sequence[float]) -> Interval:
         return Interval(median, ordered[rank - 1], ordered[-rank])
     reach = student_quantile(TAIL, count - 1) * median_error(count)
     if ordered[0] > 0:
-        factor = _exp(reach * math.sqrt(_variance([math.log(value) for value in ordered])))
+        factor = _exp(reach * math.sqrt(variance([math.log(value) for value in ordered])))
         return Interval(median, median / factor, median * factor)
-    half = reach * math.sqrt(_variance(ordered))
+    half = reach * math.sqrt(variance(ordered))
     return Interval(median, median - half, median + half)
 
 
@@ -82,7 +60,7 @@ def change_interval(before: Sequence[float], after: Sequence[float], usual: Sequ
     spreads = [side for side in sides if len(side) > 1] or [usual]
     if len(spreads[0]) < 2 or min(*before, *after, *spreads[0]) <= 0:
         return Interval(100 * (new / old - 1))
-    variances = [_variance(list(map(math.log, side))) for side in spreads]
+    variances = [variance(list(map(math.log, side))) for side in spreads]
     errors = [variances[index] * median_error(len(side)) ** 2 for index, side in zip((0, -1), sides, strict=True)]
     degrees = max(map(len, spreads)) - 1
     if len(variances) == 2 and all(errors):
@@ -90,12 +68,6 @@ def change_interval(before: Sequence[float], after: Sequence[float], usual: Sequ
         degrees = round(sum(errors) ** 2 / sum(parts))
     factor = _exp(student_quantile(TAIL, degrees) * math.sqrt(sum(errors)))
     return Interval(*(100 * (new / old * scale - 1) for scale in (1, 1 / factor, factor)))
-
-
-def _variance(values: Sequence[float]) -> float:
-    # statistics.variance is exact, and thirty times as slow.
-    mean = statistics.fmean(values)
-    return sum((value - mean) ** 2 for value in values) / (len(values) - 1)
 
 
 def _exp(power: float) -> float:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from axsweep.records.run import RunRecord
-from axsweep.records.schema import schema_of, stages_of
+from axsweep.records.schema import schema_of, stage_kind, stages_of
 
 SOURCE_PULL = "source_pull"
-VOYAGER_INFERENCE = "AxRuntimeModel"  # that SDK gives its device step no kind of its own
 LEAST_MOVE = 0.05  # of the stage's own time
 LEAST_SHARE = 0.01  # of the time of all stages
 
@@ -24,12 +23,11 @@ def stage_times(run: RunRecord) -> list[StageTime]:
     """Per frame, the slowest first. A row's means are per call, and a step may be called more than once a frame."""
     stages = [stage for stage in stages_of(run) if stage.mean_ms is not None]
     frames = statistics.mode([stage.count for stage in stages if stage.count] or [1.0])
-    rows, times = (run.result or {}).get("per_operator", {}), []
+    times = []
     for stage in stages:
         calls = (stage.count or frames) / frames
         cpu_ms = None if stage.cpu_mean_ms is None else stage.cpu_mean_ms * calls
-        kind = "device" if rows[stage.name].get("operator_class") == VOYAGER_INFERENCE else stage.kind
-        times.append(StageTime(stage.name, kind, (stage.mean_ms or 0.0) * calls, cpu_ms))
+        times.append(StageTime(stage.name, stage_kind(run, stage), (stage.mean_ms or 0.0) * calls, cpu_ms))
     return sorted(times, key=lambda time: -time.wall_ms)
 
 

@@ -37,8 +37,3 @@ def reason_between(one: str, other: str) -> str:
     """Why two meanings of one key can't be compared."""
     touching = (change for change in UNITS_CHANGES if change.new_metric in (one, other))
     return " ".join(dict.fromkeys(change.reason for change in touching if change.old_metric in meanings(one)))
-
-
-def figure(value: float | None) -> str:
-    """A number in a sentence: about four significant digits."""
-    return "none" if value is None else f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from axsweep.student_t import student_quantile, variance
+
 BATCHES = 10
 MATERIAL_DRIFT_PCT = 5.0
-_T_95 = 2.262  # Student's t, two-sided, for BATCHES - 1 degrees of freedom
-_T_99 = 3.355  # the same for BATCHES - 2
+_T_95 = student_quantile(0.025, BATCHES - 1)  # two-sided
+_T_99 = student_quantile(0.005, BATCHES - 2)
 
 
 def percentile(ordered: Sequence[float], share: float) -> float:
@@ -27,15 +29,14 @@ def latency_stats(samples_ms: Sequence[float]) -> dict[str, float]:
     ordered = sorted(map(float, samples_ms))
     if not ordered or not all(map(math.isfinite, ordered)):
         raise ValueError("latency_stats needs at least one sample, and only finite ones")
-    mean, variance = _mean_and_variance(ordered)
     shares = {"p50": 0.5, "p95": 0.95, "p99": 0.99} | ({"p99_9": 0.999} if len(ordered) >= 1000 else {})
     return {
         "count": len(ordered),
         "min": ordered[0],
-        "mean": mean,
+        "mean": math.fsum(ordered) / len(ordered),
         **{name: percentile(ordered, share) for name, share in shares.items()},
         "max": ordered[-1],
-        "stddev": math.sqrt(variance),
+        "stddev": math.sqrt(variance(ordered)),
         "jitter": ordered[-1] - ordered[0],
     }
 
@@ -67,19 +68,15 @@ def steadiness(finished_s: Sequence[float], window: int) -> Steadiness:
     edges = [finished_s[window - 1 + n * size] for n in range(BATCHES + 1)]
     durations = [end - start for start, end in pairwise(edges)]
     half = BATCHES // 2
-    (early, early_variance), (late, late_variance) = map(_mean_and_variance, (durations[:half], durations[half:]))
+    halves = durations[:half], durations[half:]
+    early, late = (sum(each) / half for each in halves)
     if not early or not late:
         return Steadiness()
     drift_pct = 100 * (early / late - 1)
-    clear = abs(early - late) > _T_99 * math.sqrt((early_variance + late_variance) / half)
+    clear = abs(early - late) > _T_99 * math.sqrt(sum(map(variance, halves)) / half)
     return Steadiness(_interval_pct(durations), drift_pct, clear and abs(drift_pct) >= MATERIAL_DRIFT_PCT)
 
 
 def _interval_pct(batches: Sequence[float]) -> float | None:
-    mean, variance = _mean_and_variance(batches)
-    return 100 * _T_95 * math.sqrt(variance / BATCHES) / mean if mean else None
-
-
-def _mean_and_variance(values: Sequence[float]) -> tuple[float, float]:
-    mean = math.fsum(values) / len(values)
-    return mean, math.fsum((value - mean) ** 2 for value in values) / max(len(values) - 1, 1)
+    mean = sum(batches) / BATCHES
+    return 100 * _T_95 * math.sqrt(variance(batches) / BATCHES) / mean if mean else None

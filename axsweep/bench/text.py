@@ -5,6 +5,7 @@ from string import Formatter
 from typing import Any
 
 from axsweep.bench.result import BenchmarkResult
+from axsweep.formatting import aligned
 
 _COLUMNS = {
     "count": "{:.0f}",
@@ -94,14 +95,7 @@ def _table(rows: Mapping[str, Any]) -> list[str]:
         for name, row in rows.items()
         if isinstance(row, Mapping)
     ]
-    if not cells:
-        return []
-    cells.insert(0, ["name", "kind", *_COLUMNS])
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [
-        "  ".join(cell.ljust(widths[n]) if n < 2 else cell.rjust(widths[n]) for n, cell in enumerate(row))
-        for row in cells
-    ]
+    return aligned([["name", "kind", *_COLUMNS], *cells], [False, False, *(True for _ in _COLUMNS)]) if cells else []
 
 
 def _warnings(result: BenchmarkResult) -> Iterator[str]:

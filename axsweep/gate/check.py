@@ -6,8 +6,9 @@ from itertools import chain
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.nights import Night
-from axsweep.analysis.units import changes_between, figure, metric_named
+from axsweep.analysis.units import changes_between, metric_named
 from axsweep.errors import UserError
+from axsweep.formatting import figure
 from axsweep.gate import explain, scope
 from axsweep.gate.confirm import Measure, confirmed, updated
 from axsweep.gate.decide import Gate

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Literal, NamedTuple
 
-from axsweep.analysis.intervals import median_error, student_quantile, student_tail
+from axsweep.analysis.intervals import median_error
 from axsweep.analysis.nights import Night
 from axsweep.gate.baseline import Baseline, Spike, baseline_of, logarithm
+from axsweep.student_t import student_quantile, student_tail
 
 Kind = Literal["regressed", "inconclusive", "improved", "unchanged", "no baseline"]
 

@@ -9,7 +9,8 @@ from axsweep.analysis.causes import HostState, differences, facts_of, host_state
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import Night
 from axsweep.analysis.stages import StageMove, slowed_where, stage_moves
-from axsweep.analysis.units import changes_between, figure, metric_named
+from axsweep.analysis.units import changes_between, metric_named
+from axsweep.formatting import figure
 from axsweep.gate.baseline import FEWEST_SWEEPS, Baseline
 from axsweep.gate.decide import Judgement
 from axsweep.gate.subjects import Subject, is_serial

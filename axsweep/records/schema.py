@@ -28,6 +28,7 @@ HEADLINE_METRICS = (
 class Schema(NamedTuple):
     metrics: dict[str, str]  # dotted key of the result -> metric name
     stage_table: str  # the public SQL name under which `per_operator` is kept
+    device_class: str | None = None  # the `operator_class` of the device step, where its `kind` doesn't say so
 
 
 class UnitsChange(NamedTuple):
@@ -90,8 +91,8 @@ def _serial(mapping: dict[str, str]) -> dict[str, str]:
 SCHEMAS = {
     ("axsweep", 1): Schema(_AXSWEEP | _serial(_AXSWEEP_SPLIT), "serial_stages"),
     ("axsweep", 2): Schema(_AXSWEEP | _AXSWEEP_SPLIT, "stages"),
-    ("voyager", 1): Schema(_COMMON | _serial(_VOYAGER_SPLIT), "serial_stages"),
-    ("voyager", 2): Schema(_COMMON | _VOYAGER_SPLIT, "stages"),
+    ("voyager", 1): Schema(_COMMON | _serial(_VOYAGER_SPLIT), "serial_stages", "AxRuntimeModel"),
+    ("voyager", 2): Schema(_COMMON | _VOYAGER_SPLIT, "stages", "AxRuntimeModel"),
 }
 _REASONS = {
     2: "Schema 1 split one frame's serial latency between host and device. Schema 2 sums wall time over concurrent "
@@ -163,6 +164,13 @@ def stages_of(run: RunRecord) -> list[Stage]:
         for name, row in (rows.items() if isinstance(rows, dict) else ())
         if isinstance(row, dict)
     ]
+
+
+def stage_kind(run: RunRecord, stage: Stage) -> str | None:
+    """The kind that the row states, or `device` for the step that the run's schema knows by its class."""
+    device_class = schema_of(run.producer, run.schema_version).device_class
+    row = (run.result or {})["per_operator"][stage.name]
+    return "device" if device_class and row.get("operator_class") == device_class else stage.kind
 
 
 def _beyond_stages(result: dict[str, Any]) -> Any:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import NEAR_PEAK, Candidate, Choice
+from axsweep.formatting import shown
 from axsweep.report.cells import SERIES_COLUMNS, interval_cells, interval_columns, series_cells, some
-from axsweep.report.table import Column, Table, shown
+from axsweep.report.table import Column, Table
 
 
 def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Sequence[str], *, for_people: bool) -> Table:

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from axsweep.analysis.intervals import Interval
+from axsweep.formatting import shown
 from axsweep.records.series import Series
-from axsweep.report.table import Column, shown
+from axsweep.report.table import Column
 
 FOR_PEOPLE = ("table", "markdown")
 _SERIES_KEYS = ("track", "machine", "model", "video", "backend", "cores", "settings")

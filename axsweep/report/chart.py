@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from axsweep.analysis.timeline import Moment
-from axsweep.report.table import shown
+from axsweep.formatting import shown
 
 HEIGHT = 10
 LEAST_RANGE = 0.1  # of the values, so that a quiet series looks quiet

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from axsweep.errors import Exit
+from axsweep.formatting import shown
 from axsweep.gate.verdicts import Findings, Verdict
 from axsweep.report.cells import FOR_PEOPLE, SERIES_COLUMNS, percent, series_cells, some
-from axsweep.report.table import Column, Table, shown
+from axsweep.report.table import Column, Table
 
 MOST_ROWS = 40
 MOST_EXPLAINED = 10

@@ -5,10 +5,11 @@ from typing import Any, cast
 
 from axsweep.analysis.timeline import Moment
 from axsweep.analysis.units import metric_named
+from axsweep.formatting import shown
 from axsweep.queries.timelines import Timeline
 from axsweep.report.cells import SERIES_COLUMNS, minute, percent, series_cells, some
 from axsweep.report.chart import sparkline
-from axsweep.report.table import Column, Table, shown
+from axsweep.report.table import Column, Table
 
 LATEST_ROWS = 15
 MOST_SERIES = 40

@@ -4,19 +4,16 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from axsweep.formatting import counted, shown
 from axsweep.records.durations import expected_seconds
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import metrics_of
 from axsweep.report.sweep_table import point_columns, point_labeller
-from axsweep.report.table import Column, Table, shown
+from axsweep.report.table import Column, Table
 
 if TYPE_CHECKING:
     from axsweep.launchers import Job
     from axsweep.sweep.plan import Plan
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def duration(seconds: float) -> str:

@@ -11,13 +11,14 @@ from axsweep.analysis.causes import FINGERPRINT, facts_of
 from axsweep.analysis.labels import spelt
 from axsweep.analysis.units import changes_between
 from axsweep.bench import BenchmarkResult, format_benchmark
+from axsweep.formatting import aligned, shown
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, Stage, metrics_of, stages_of
 from axsweep.records.series import series_of
 from axsweep.records.typed import flatten, plain
 from axsweep.report.cells import minute
-from axsweep.report.table import WRITERS, Column, Table, printable, shown
+from axsweep.report.table import WRITERS, Column, Table, printable
 
 _OWN_FIELDS = ("id", "sweep", "track", "started_at", "machine", "model", "video", "backend", "cores", "budget")
 _MORE_FIELDS = ("settings", "repeat", "confirmation", "status", "error", "producer", "schema_version")
@@ -106,10 +107,8 @@ def _unit(name: str) -> str:
 
 
 def _listed(values: dict[str, Any]) -> list[str]:
-    width = max(map(len, values), default=0)
-    return [
-        f"{name:<{width}}  {shown(value)} {_unit(name)}".rstrip() for name, value in values.items() if value is not None
-    ]
+    rows = [(name, f"{shown(value)} {_unit(name)}") for name, value in values.items() if value is not None]
+    return aligned(rows, [False, False])
 
 
 def _laid_out(rows: list[dict[str, Any]], headings: dict[str, str]) -> list[str]:

@@ -7,11 +7,12 @@ from typing import Any
 
 from axsweep.analysis.bottleneck import bottleneck
 from axsweep.analysis.intervals import median_interval
+from axsweep.formatting import shown
 from axsweep.records.point import built_in_defaults
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import UNITS_CHANGES, metrics_of
 from axsweep.records.series import series_of
-from axsweep.report.table import Column, Table, shown
+from axsweep.report.table import Column, Table
 
 _NAMES = ("model", "video", "backend", "budget")
 _METRICS = {

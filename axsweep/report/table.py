@@ -2,12 +2,13 @@
 
 import csv
 import json
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
+from axsweep.formatting import aligned, screen_width
+from axsweep.formatting import shown as shown
 from axsweep.records.typed import plain
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -41,15 +42,6 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", escaped).replace("\n", "<br>")
 
 
-def shown(value: Any) -> str:
-    """A cell as people see it: a float has about four significant digits."""
-    if not isinstance(value, float):
-        return "-" if value is None else str(value)
-    if value == 0 or not math.isfinite(value) or abs(value) < 1e-4:
-        return f"{value:.3g}"
-    return f"{value:.{max(0, min(3 if abs(value) >= 0.01 else 6, 3 - math.floor(math.log10(abs(value)))))}f}"
-
-
 def _for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
     """Headings, whether each column holds numbers, and the cells."""
     columns = [column for column in table.columns if column.for_people]
@@ -59,21 +51,13 @@ def _for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
 
 
 def _write_terminal(table: Table, out: TextIO) -> None:
-    from rich.cells import cell_len
-
     headings, numeric, cells = _for_people(table)
     lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (headings, *cells)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(screen_width, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * min(width, _LONGEST_RULE) for width in widths])
     if table.title:
         out.write(printable(table.title) + "\n\n")
-    # A cell is never cut or folded to fit the screen: half a number is a wrong number.
-    for line in lines:
-        padded = (
-            " " * (width - cell_len(cell)) + cell if right else cell + " " * (width - cell_len(cell))
-            for cell, width, right in zip(line, widths, numeric, strict=True)
-        )
-        out.write("  ".join(padded).rstrip() + "\n")
+    out.writelines(line + "\n" for line in aligned(lines, numeric))
     if table.notes:
         out.write("\n" + "".join(printable(note) + "\n" for note in table.notes))
 

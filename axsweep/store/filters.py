@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple, get_args
 
 from axsweep.errors import UserError, suggestion
+from axsweep.records.ages import parse_age
 from axsweep.records.run import Status, timestamp
 
 SERIES_KEYS = ("series", "track", "model", "video", "backend", "cores", "producer")
@@ -15,7 +16,6 @@ INTEGER_KEYS = ("cores", "schema_version")
 NULL = "null"
 _UNDOTTED = ("cpus", "config")
 _ALIASES = {f"{key}.name": key for key in ("model", "video", "backend", "budget")} | {"counters": "counters.kind"}
-_AGE_UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 _ALTERNATIVE = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|((?:\[[^\[\]]*\]|[^,])*))\s*(?:,|$)""")
 
 
@@ -98,8 +98,9 @@ def _checked(key: str, value: str) -> str:
 def _bound(key: str, text: str) -> str:
     """The first or last moment that is let in. As everywhere in the history, a time with no zone is UTC."""
     try:
-        if age := re.fullmatch(r"(\d+)([hdw])", text):
-            return timestamp(datetime.now(UTC) - int(age[1]) * _AGE_UNITS[age[2]])
+        # Not every unit: 20260301 is a date, and whoever types since=3m may mean months.
+        if text.endswith(("h", "d", "w")) and (age := parse_age(text)) is not None:
+            return timestamp(datetime.now(UTC) - age)
         if len(text) <= len("2026-03-01"):
             return timestamp(datetime.combine(date.fromisoformat(text), time.min if key == "since" else time.max, UTC))
         moment = datetime.fromisoformat(text)

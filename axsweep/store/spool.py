@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,13 +11,14 @@ from axsweep.errors import UserError
 from axsweep.host.lock import try_lock
 from axsweep.records.run import RunRecord, SweepRecord
 from axsweep.records.typed import build, plain
+from axsweep.whole_file import replacing
 
 T = TypeVar("T")
 _RECORD = ".run.json"
 _PLAN = ".plan.jsonl"
 
 
-def _sync(path: Path) -> None:
+def _sync_folder(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -28,16 +28,11 @@ def _sync(path: Path) -> None:
 
 def write_whole(path: Path, *lines: Any) -> None:
     """Write JSON lines so that they outlast a power cut, and nobody ever reads a part of them."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text("".join(json.dumps(plain(line)) + "\n" for line in lines))
-        _sync(partial)
-        partial.replace(path)
-        _sync(path.parent)
+        with replacing(path) as file:
+            file.writelines(json.dumps(plain(line)) + "\n" for line in lines)
+        _sync_folder(path.parent)
     except OSError as error:
-        with contextlib.suppress(OSError):
-            partial.unlink()
         raise UserError(f"cannot write to {path.parent}: {error.strerror}") from None
 
 

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from axsweep.analysis.intervals import Interval, change_interval, median_interval, student_quantile
+from axsweep.analysis.intervals import Interval, change_interval, median_interval
+from axsweep.student_t import student_quantile
 
 
 @pytest.mark.parametrize(("tail", "degrees", "tabled"), [(0.025, 1, 12.706), (0.025, 4, 2.776), (0.0005, 9, 4.781)])

@@ -7,8 +7,9 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
+from axsweep.formatting import shown
 from axsweep.records.redact import redact
-from axsweep.report.table import WRITERS, Column, Table, shown
+from axsweep.report.table import WRITERS, Column, Table
 
 
 def written(format_name, *values):

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from axsweep.formatting import shown
 from axsweep.records.run import Counter, Mark
-from axsweep.report.table import shown
 from tests.page.builders import across_schemas, commit_of, nightly, store
 from tests.page.looking import drawn, hover, metric_chart, texts, traces
 from tests.store.builders import make_run

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import Candidate, Choice
+from axsweep.formatting import shown
 from axsweep.records.series import Series
 from axsweep.report.cells import minute
 from axsweep.report.page.embedding import sendable
-from axsweep.report.table import shown
 
 
 class ScalingCard(NamedTuple):

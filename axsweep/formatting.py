@@ -1,0 +1,44 @@
+"""Numbers, counts and columns as people read them."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+
+def shown(value: Any) -> str:
+    """A value as people see it: a float has about four significant digits."""
+    if not isinstance(value, float):
+        return "-" if value is None else str(value)
+    if value == 0 or not math.isfinite(value) or abs(value) < 1e-4:
+        return f"{value:.3g}"
+    return f"{value:.{max(0, min(3 if abs(value) >= 0.01 else 6, 3 - math.floor(math.log10(abs(value)))))}f}"
+
+
+def figure(value: float | None) -> str:
+    """The same in a sentence, where no column needs the trailing zeros."""
+    text = shown(value)
+    return text.rstrip("0").removesuffix(".") if "." in text and "e" not in text else text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def screen_width(text: str) -> int:
+    """In a terminal's cells: a Chinese character takes two, and a combining accent none."""
+    if text.isascii():
+        return len(text)
+    visible = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(each) in ("W", "F") else 1 for each in visible)
+
+
+def aligned(rows: Sequence[Sequence[str]], to_right: Sequence[bool]) -> list[str]:
+    """One line for each row. A cell is never cut or folded to fit the screen: half a number is a wrong number."""
+    widths = [max(map(screen_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, width: int, right: bool) -> str:
+        gap = " " * (width - screen_width(cell))
+        return gap + cell if right else cell + gap
+
+    return ["  ".join(map(padded, row, widths, to_right)).rstrip() for row in rows]
