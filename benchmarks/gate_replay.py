@@ -16,7 +16,8 @@ from pathlib import Path
 
 from axsweep.analysis.nights import nights_of
 from axsweep.gate.baseline import FEWEST_SWEEPS
-from axsweep.gate.decide import Gate, case_of
+from axsweep.gate.decide import decide
+from axsweep.gate.shift import SweepNoise, case_of
 from axsweep.records.series import Sample
 
 MIN_CHANGE = 0.03
@@ -31,11 +32,11 @@ def measure(times, rng, night, confirmation=0, factor=1.0):
 
 def settle(gate, case, times, rng, confirm, factor=1.0):
     """The verdict as `check` reaches it, and the night with any confirmations."""
-    while (judgement := gate.judge(case)).measure_again and confirm:
+    while (verdict := decide(case, gate)).measure_again and confirm:
         samples = case.recent[-1].samples
         samples = [*samples, measure(times, rng, samples[0].sweep, len(samples), factor)]
         case = replace(case, recent=[*case.recent[:-1], *nights_of([samples], 0)])
-    return judgement.kind, case.recent[-1]
+    return verdict.kind, case.recent[-1]
 
 
 def replay(sources, nights, rng, confirm, tally):
@@ -45,7 +46,7 @@ def replay(sources, nights, rng, confirm, tally):
             case_of(past, *nights_of([[measure(times, rng, night)]], 0), -1, MIN_CHANGE)
             for times, past in zip(sources, histories, strict=True)
         ]
-        gate, kinds = Gate(cases, MIN_CHANGE), Counter()
+        gate, kinds = SweepNoise(cases, MIN_CHANGE), Counter()
         for case, times, past in zip(cases, sources, histories, strict=True):
             kind, tonight = settle(gate, case, times, rng, confirm)
             past.append(tonight)

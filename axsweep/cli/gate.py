@@ -79,7 +79,6 @@ def check(
     """
     from axsweep.gate import check as gate
     from axsweep.gate.verdicts import Limit, Options
-    from axsweep.records.run import RunRecord
     from axsweep.report.gate_table import gate_table
     from axsweep.report.junit import junit_xml
     from axsweep.store import locate, open_history, parse_filters
@@ -98,18 +97,17 @@ def check(
         _max_age(max_age),
     )
     location = locate(db)
-
-    def measure(runs: list[RunRecord]) -> None:
-        from axsweep.report.progress import Progress
-        from axsweep.sweep.confirmation import Confirmation
-        from axsweep.sweep.loop import RunLoop
-
-        say(f"Measuring {len(runs)} suspect {'run' if len(runs) == 1 else 'runs'} again.")
-        RunLoop(location, Progress(say)).run(Confirmation([runs], location, say))
-
     store_pending(location, say)
+    refusals = []
     with open_history(location) as history:
-        findings = gate.check(history, options, measure if confirm else None)
+        if confirm:
+            from axsweep.gate.confirm import suspect_rounds
+            from axsweep.report.progress import Progress
+            from axsweep.sweep import confirmation
+            from axsweep.sweep.loop import RunLoop
+
+            refusals = confirmation.confirm(suspect_rounds(history, options), RunLoop(location, Progress(say)))
+        findings = gate.check(history, options)
     if format_name == "junit":
         sys.stdout.buffer.write(junit_xml(findings))
     else:
@@ -120,8 +118,8 @@ def check(
             junit.write_bytes(junit_xml(findings))
         except OSError as error:
             raise UserError(f"cannot write {junit}: {error.strerror}") from None
-    if findings.refusal:
-        raise UserError(f"{findings.refusal}\nThe verdicts above are without that confirmation.")
+    if refusals:
+        raise UserError("\n".join([*refusals, "The verdicts above are without that confirmation."]))
     return findings.exit_code
 
 

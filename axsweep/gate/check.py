@@ -1,21 +1,17 @@
 """The gate, from a history to explained verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.nights import Night
 from axsweep.analysis.units import changes_between, metric_named
-from axsweep.errors import UserError
 from axsweep.formatting import figure
 from axsweep.gate import explain, scope
-from axsweep.gate.confirm import Measure, confirmed, updated
-from axsweep.gate.decide import Gate
 from axsweep.gate.scope import Judged
-from axsweep.gate.subjects import Subject, is_serial, limited, subjects_of
+from axsweep.gate.shift import SweepNoise
+from axsweep.gate.subjects import Subject, decided, is_serial, limited, subjects_of
 from axsweep.gate.verdicts import KINDS, Findings, Limit, Options, Verdict
-from axsweep.queries.lookup import records_of
 from axsweep.records.schema import metrics_of
 from axsweep.records.series import Series
 from axsweep.store import History
@@ -23,31 +19,16 @@ from axsweep.store import History
 TOGETHER = 4  # so many verdicts, and most of them, suggest one shared cause
 
 
-def check(history: History, options: Options, measure: Measure | None = None) -> Findings:
-    """Judge the newest sweeps. Reads only, unless `measure` is given."""
-    options = replace(options, metrics=_gated(options.metrics))
-    metrics = list(dict.fromkeys([*options.metrics, *(metric_named(limit.metric).name for limit in options.limits)]))
-    known = history.series()
-    named = scope.named_sweep(history, options)
-    tracks = {series.track for series in known} | {sweep.track for sweep in history.sweeps()}
-    track = scope.track_of(options, named, tracks)
-    filters = options.filters.where(track=track)
-    judged = scope.judged_sweeps(history, filters, named, metrics, options.max_age)
+def check(history: History, options: Options) -> Findings:
+    """Judge the newest sweeps. It only reads."""
+    track, tracks, named, judged = scope.scope_of(history, options)
+    known, filters = history.series(), options.filters.where(track=track)
     subjects = subjects_of(history, judged, options)
-    gate = Gate((subject.case for subject in subjects), options.min_change_pct / 100)
-
-    refusals = []
-    for index, each in enumerate(judged):
-        if measure and not each.stale:
-            judged[index], refusal = confirmed(history, gate, subjects, each, measure, options, metrics)
-            refusals.append(refusal)
-            subjects = updated(subjects, judged[index])
-
     everything = [series for each in judged for series, _ in (*each.runs, *each.missed)]
     names = {False: labels(everything), True: labels(everything, cores=False)}
     verdicts = [
-        *_on_subjects(history, gate, subjects, names, known, options.against or track),
-        *(_on_limit(*found, names, each.sweep.id) for each in judged for found in limited(each, options, metrics)),
+        *_on_subjects(history, subjects, names, known, options),
+        *(_on_limit(*found, names, each.sweep.id) for each in judged for found in limited(each, options)),
         *(verdict for each in judged for verdict in scope.faults(history, each, names[False], options)),
         *scope.runless(history, filters, named, options),
     ]
@@ -62,43 +43,27 @@ def check(history: History, options: Options, measure: Measure | None = None) ->
     if not verdicts and not judged:
         notes.append(f"No sweep matches {filters}, or all are excluded. Tracks: {', '.join(sorted(tracks)) or 'none'}.")
     sweeps = list({each.sweep.id: each.sweep for each in judged}.values())
-    return Findings(track, sweeps, verdicts, notes, "\n".join(filter(None, refusals)) or None)
-
-
-def _gated(metrics: Sequence[str]) -> list[str]:
-    for name in metrics:
-        if metric_named(name).better is None:
-            raise UserError(f"{name} is neither better high nor better low; give it a limit, with --min or --max")
-    return list(dict.fromkeys(metrics))
+    return Findings(track, sweeps, verdicts, notes)
 
 
 def _on_subjects(
-    history: History,
-    gate: Gate,
-    subjects: list[Subject],
-    names: dict[bool, dict[str, str]],
-    known: list[Series],
-    track: str,
+    history: History, subjects: list[Subject], names: dict[bool, dict[str, str]], known: list[Series], options: Options
 ) -> Iterator[Verdict]:
-    judgements = [(subject, gate.judge(subject.case)) for subject in subjects]
-    records = records_of(history, chain.from_iterable(explain.runs_needed(*pair) for pair in judgements))
-    relatives: dict[tuple[str, str], list[Series]] = {}
-    for series in known:
-        if series.track == track:
-            relatives.setdefault((series.model, series.video), []).append(series)
+    noise = SweepNoise((subject.case for subject in subjects), options.min_change_pct / 100)
     swept = {(subject.tonight.sweep, series.id) for subject in subjects for series in subject.series}
-    for subject, judgement in judgements:
+    for subject, (verdict, evidence) in zip(subjects, decided(history, subjects, noise), strict=True):
         series = subject.series[0]
-        verdict = explain.plain_verdict(subject, judgement, names[is_serial(subject.metric)][series.id])
-        if judgement.nights:
-            yield explain.explained(verdict, subject, judgement, records)
-        elif judgement.kind == "no baseline":
-            family = relatives.get((series.model, series.video), [])
+        verdict = replace(verdict, label=names[is_serial(subject.metric)][series.id])
+        if evidence:
+            yield explain.explained(verdict, subject, evidence)
+        elif verdict.kind == "no baseline":
+            track = options.against or series.track
+            family = [s for s in known if (s.track, s.model, s.video) == (track, series.model, series.video)]
             older = family[: family.index(series)] if series in family else family
             others = [other for other in older if (verdict.sweep, other.id) not in swept]
             yield replace(verdict, explanation=explain.why_no_baseline(subject, others, track))
         else:
-            yield verdict
+            yield replace(verdict, explanation=("This level was accepted.",) if subject.tonight.accepted else ())
 
 
 def _on_limit(

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from axsweep.errors import UserError, suggestion
 from axsweep.gate.verdicts import Options, Verdict
@@ -27,7 +28,22 @@ class Judged:
     stale: bool  # never if the sweep was named
 
 
-def named_sweep(history: History, options: Options) -> SweepRecord | None:
+class Scope(NamedTuple):
+    track: str
+    tracks: set[str]  # all that the history has
+    named: SweepRecord | None
+    judged: list[Judged]
+
+
+def scope_of(history: History, options: Options) -> Scope:
+    metrics, named = options.metrics_read, _named_sweep(history, options)
+    tracks = {series.track for series in history.series()} | {sweep.track for sweep in history.sweeps()}
+    track = track_of(options, named, tracks)
+    judged = _judged_sweeps(history, options.filters.where(track=track), named, metrics, options.max_age)
+    return Scope(track, tracks, named, judged)
+
+
+def _named_sweep(history: History, options: Options) -> SweepRecord | None:
     if len(words := options.filters.get("sweep")) > 1:
         raise UserError(f"check judges one sweep at a time, not {' and '.join(words)}")
     return history.sweep(words[0]) if words else None
@@ -43,7 +59,7 @@ def track_of(options: Options, named: SweepRecord | None, tracks: set[str]) -> s
     return named.track if named else asked[0] if asked else usual
 
 
-def judged_sweeps(
+def _judged_sweeps(
     history: History, filters: Filters, named: SweepRecord | None, metrics: Sequence[str], max_age: timedelta
 ) -> list[Judged]:
     """The sweep named, or else each machine's newest that isn't excluded. `filters` includes the track."""

@@ -6,8 +6,10 @@ from datetime import timedelta
 from typing import Literal, NamedTuple, get_args
 
 from axsweep.analysis.causes import Difference
+from axsweep.analysis.nights import Night
 from axsweep.analysis.stages import StageMove
-from axsweep.errors import Exit
+from axsweep.analysis.units import metric_named
+from axsweep.errors import Exit, UserError
 from axsweep.records.run import SweepRecord
 from axsweep.records.series import Series
 from axsweep.store import Filters
@@ -61,6 +63,14 @@ class Options:
     limits: Sequence[Limit] = ()
     max_age: timedelta = timedelta(hours=48)
 
+    @property
+    def metrics_read(self) -> list[str]:
+        """The gated metrics, then those that only have a limit."""
+        for name in self.metrics:
+            if metric_named(name).better is None:
+                raise UserError(f"{name} is neither better high nor better low; give it a limit, with --min or --max")
+        return list(dict.fromkeys([*self.metrics, *(metric_named(limit.metric).name for limit in self.limits)]))
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -81,6 +91,9 @@ class Verdict:
     stages: tuple[StageMove, ...] = ()  # that moved the same way as the metric
     differences: tuple[Difference, ...] = ()  # between that first sweep and the one before it
     host_slow: bool | None = None  # None where it wasn't asked, or there are no readings
+    # The nights that show the change, or may; the judged one is last.
+    nights: Sequence[Night] = field(default=(), compare=False, repr=False)
+    measure_again: bool = False
     explanation: tuple[str, ...] = ()  # all of the above that matters, as sentences
 
     @property
@@ -94,7 +107,6 @@ class Findings:
     sweeps: list[SweepRecord]  # those judged
     verdicts: list[Verdict]  # the most urgent first
     notes: list[str]
-    refusal: str | None = None  # why suspects weren't measured again, although that was asked for
 
     @property
     def exit_code(self) -> Exit:

@@ -4,10 +4,12 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from axsweep.errors import UserError
+from axsweep.formatting import counted
 from axsweep.launchers import Job
 from axsweep.records.run import RunRecord
 from axsweep.records.series import series_of
 from axsweep.store import Filters, Location, open_history
+from axsweep.sweep.loop import RunLoop
 from axsweep.sweep.stored_runs import input_changes, measured_elsewhere, plan_again, spec_of, version_changes
 
 
@@ -23,6 +25,8 @@ class Confirmation:
 
     def ask(self) -> Sequence[Job]:
         runs = next(self._rounds, ())
+        if runs:
+            self._say(f"Measuring {counted(len(runs), 'suspect run')} again.")
         sweeps = dict.fromkeys(run.sweep for run in runs)
         return [job for sweep in sweeps for job in self._jobs([run for run in runs if run.sweep == sweep])]
 
@@ -32,7 +36,8 @@ class Confirmation:
 
     def _jobs(self, runs: Sequence[RunRecord]) -> Iterator[Job]:
         for run in filter(measured_elsewhere, runs):
-            spec_of(run)  # an imported run has no machine to go back to, which is the better message
+            if not run.spec and "config" not in run.provenance:
+                spec_of(run)  # says that it was imported, and so has no machine to go back to
             raise UserError(f"cannot confirm run {run.id} here: it was measured on {run.machine}; run --confirm there")
         with open_history(self._location) as history:
             sweep = history.sweep(runs[0].sweep)
@@ -45,6 +50,17 @@ class Confirmation:
             job = plan.job(f"c{secrets.token_hex(4)}", spec, confirmation=made[series_of(run).id])
             self._suspects[job.id] = run
             yield job
+
+
+def confirm(rounds: Iterable[Sequence[RunRecord]], loop: RunLoop) -> list[str]:
+    """Measure every round that can be measured here. Returns the reasons why the others couldn't."""
+    strategy, refusals = Confirmation(rounds, loop.location, loop.listener.say), list[str]()
+    while True:
+        try:
+            loop.run(strategy)
+            return refusals
+        except UserError as error:
+            refusals.append(str(error))
 
 
 def _refuse(run: RunRecord, changes: Sequence[str]) -> None:

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from axsweep.analysis.nights import nights_of
-from axsweep.gate.decide import Gate, case_of
+from axsweep.gate.decide import decide
+from axsweep.gate.shift import SweepNoise, case_of
 from axsweep.records.series import Sample
 from benchmarks.gate_replay import figures
 from tests.gate.builders import noisy
@@ -19,7 +20,7 @@ def case(values, accepted=None, sign=-1):
 
 def kind(values, **options):
     one = case(values, **options)
-    return Gate([one], 0.03).judge(one).kind
+    return decide(one, SweepNoise([one], 0.03)).kind
 
 
 def kinds(values, first, **options):
@@ -91,8 +92,8 @@ def test_an_accepted_level_holds_from_its_first_night_and_a_further_fall_is_red(
 
 def test_one_fall_among_three_hundred_quiet_series_is_the_only_alarm():
     cases = [case(noisy(100, 21, 0.01, seed)) for seed in range(300)] + [case([*noisy(100, 20, 0.01), 90])]
-    gate = Gate(cases, 0.03)
-    assert [n for n, each in enumerate(cases) if gate.judge(each).kind == "regressed"] == [300]
+    noise = SweepNoise(cases, 0.03)
+    assert [n for n, each in enumerate(cases) if decide(each, noise).kind == "regressed"] == [300]
 
 
 def test_with_heavy_tails_confirmation_keeps_alarms_rare_and_still_catches_steps():

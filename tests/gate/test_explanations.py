@@ -8,6 +8,7 @@ import pytest
 
 from axsweep.errors import Exit, UserError
 from axsweep.gate.check import check
+from axsweep.gate.confirm import suspect_rounds
 from axsweep.gate.verdicts import Limit, Options
 from axsweep.records.run import timestamp
 from axsweep.store import locate, open_history
@@ -17,17 +18,18 @@ from tests.store.builders import make_result, make_run
 SLOW_HOST = {"fps": 80.0, "readings": {"calibration_ms": 15.0, "other_cpu_cores": 3.0}}
 
 
-def findings(*, again=None, **options):
-    """`again` gives the fields of each run that is measured again."""
+def findings(*, again=None, refusals=None, **options):
+    """`again` gives the fields of each run that is measured again. What it refuses is added to `refusals`."""
     numbers = count(1)
-
-    def measure(runs):
-        for run, number in zip(runs, numbers, strict=False):
-            own = {"id": f"{run.id}c{number}", "confirmation": number, "started_at": timestamp()}
-            history.add_runs([replace(run, **own, **again(run))])
-
     with open_history(locate(None)) as history:
-        return check(history, Options(**options), again and measure)
+        for runs in suspect_rounds(history, Options(**options)) if again else ():
+            try:
+                for run, number in zip(runs, numbers, strict=False):
+                    own = {"id": f"{run.id}c{number}", "confirmation": number, "started_at": timestamp()}
+                    history.add_runs([replace(run, **own, **again(run))])
+            except UserError as error:
+                refusals.append(str(error))
+        return check(history, Options(**options))
 
 
 def fps_verdict(**options):
@@ -168,6 +170,7 @@ def test_a_refusal_for_one_machine_leaves_its_verdicts_and_the_others_confirmati
     falling = [*noisy(100, 8), 85]
     store(*(nightly(falling, prefix=name, machine=name) for name in ("away", "here")))
     store(nightly(falling, prefix="stale", machine="stale", ending=9))
-    found = findings(again=only_here)
-    assert found.refusal == "not on away"
+    refusals = []
+    found = findings(again=only_here, refusals=refusals)
+    assert refusals == ["not on away"]
     assert {v.series[0].machine for v in found.verdicts if v.kind == "regressed"} == {"away", "stale"}
