@@ -17,6 +17,14 @@ FILE_KEYS = ("model", "video", "model.path", "model.recipe", "video.path", "back
 # These describe how the sweep is run, not what is measured, so none is an axis.
 UNSWEPT = ("repeats", "timeout", "tags", "track", "machine", "db", "launcher", "sweep")
 MAX_POINTS = 100_000
+HYDRA_PLUG_INS = {
+    "hydra/launcher": "axsweep starts each run itself; use launcher=local or launcher=slurm",
+    "hydra/sweeper": "axsweep expands the matrix itself; use key=a,b or sweep=NAME",
+}
+
+
+class BrokenConfigs(UserError):
+    """A fault that is slow to find, so the points that remain are not tried."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +46,18 @@ class Config(Point):
 
 
 DEFAULTS = plain(Config())
-_LAUNCHER_KEYS = [f"launcher.{name}" for kind in Launcher.BUILT_IN for name in hints(Launcher.class_of(kind))]
-KEYS = list(
-    dict.fromkeys([*GROUPS, *flatten(DEFAULTS), *built_in_defaults(), *_LAUNCHER_KEYS, "env.NAME", "tags.NAME"])
-)
+
+
+@cache
+def known_keys() -> list[str]:
+    """For suggestions and completion. It imports every built-in kind."""
+    launchers = [f"launcher.{name}" for kind in Launcher.BUILT_IN for name in hints(Launcher.class_of(kind))]
+    return list(dict.fromkeys([*GROUPS, *flatten(DEFAULTS), *built_in_defaults(), *launchers, "env.NAME", "tags.NAME"]))
 
 
 @cache
 def path_of(key: str) -> tuple[tuple[str, ...], Any]:
-    """Where a dotted key lies in a config, and its type. Refuses an unknown key, naming the nearest."""
+    """Where a dotted key lies in a config, and its type. The type of an unknown key is None."""
     path: list[str] = []
     kind: Any = Config
     rest = key
@@ -59,28 +70,36 @@ def path_of(key: str) -> tuple[tuple[str, ...], Any]:
         elif hasattr(kind, "__dataclass_fields__") and (hint := _type_of_field(kind, name)):
             kind = hint
         else:
-            raise UserError(f"unknown key {key}; {_nearest(key)}")
+            return tuple(key.split(".")), None
         if get_origin(kind) in (Union, UnionType):
             (kind,) = (choice for choice in get_args(kind) if choice is not NoneType)
         path.append(name)
         rest = after
-    if not path:
-        raise UserError("an override has no key before its =")
-    return tuple(path), kind
+    return tuple(path), kind if path else None
 
 
 def _type_of_field(section: type, name: str) -> Any:
     """A key of any kind of back end or launcher will do here. Each point is later checked against its own kind."""
     if name in hints(section) or not issubclass(section, PlugIn):
         return hints(section).get(name)
-    return next((hint for kind in section.kinds() if (hint := hints(section.class_of(kind)).get(name))), None)
+    for kinds in (section.BUILT_IN.keys, section.kinds):  # looking for installed kinds is slow, so it comes last
+        if hint := next(filter(None, (hints(section.class_of(kind)).get(name) for kind in kinds())), None):
+            return hint
+    return None
 
 
-def _nearest(key: str) -> str:
-    if longer := [known for known in KEYS if known.endswith(f".{key}")]:
-        return f"did you mean {' or '.join(longer)}?"
-    return suggestion(key, KEYS)
+def is_known(key: str) -> bool:
+    return path_of(key)[1] is not None
 
 
-def is_list(key: str) -> bool:
-    return key.partition(".")[0] in DEFAULTS and get_origin(path_of(key)[1]) is list
+def unknown_key(key: str) -> UserError:
+    longer = " or ".join(known for known in known_keys() if known.endswith(f".{key}"))
+    return UserError(f"unknown key {key}; {f'did you mean {longer}?' if longer else suggestion(key, known_keys())}")
+
+
+def hydra_refusal(key: str) -> UserError:
+    reason = next(
+        (why for known, why in HYDRA_PLUG_INS.items() if known in key.replace(".", "/")),
+        "axsweep writes no Hydra output folder; use db= for the history, -cd for configs, and env.NAME for variables",
+    )
+    return UserError(f"{key}: {reason}")

@@ -4,17 +4,14 @@ import glob
 import math
 import os
 import re
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override, RangeSweep
+from hydra.core.override_parser.types import Glob, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
-from axsweep.config.compose import hydra_refusal
-from axsweep.config.keys import FILE_KEYS, GROUPS, MAX_POINTS, path_of
-from axsweep.config.search_path import Shelf, is_file
+from axsweep.config.keys import FILE_KEYS, GROUPS, HYDRA_PLUG_INS, MAX_POINTS, hydra_refusal
+from axsweep.config.search_path import ConfigSearchPath
 from axsweep.errors import UserError
 
 DELETE = object()  # the value of `~key`
@@ -34,41 +31,39 @@ def as_typed(text: str) -> str:
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
 
 
-def split_word(word: str) -> tuple[str, str | None]:
-    """`+key=text` as the key and the text; `~key` has None."""
+def split_word(word: str) -> tuple[str, Any]:
+    """`+key=text` as the key and the text; `~key` has DELETE."""
     key, equals, text = word.partition("=")
     if key.startswith("~"):
-        return key[1:], None
-    if not equals:
+        return key[1:], DELETE
+    if not (key and equals):
         raise UserError(f"{word}: expected key=value; separate several values with commas and no spaces")
     return key.strip().lstrip("+"), text
 
 
-def own_key(key: str, text: Any, shelf: Shelf) -> str | None:
-    """The key in our terms, or None for one of Hydra's that changes nothing. Refuses an unknown one."""
+def own_key(key: str, text: Any) -> str | None:
+    """The key in our terms, or None for one of Hydra's that changes nothing. Refuses its others."""
     if key.startswith("hydra.job.env_set."):
         return key.replace("hydra.job.env_set", "env", 1)
-    if key in _HARMLESS or (key in ("hydra/launcher", "hydra/sweeper") and text == "basic"):
+    if key in _HARMLESS or (key in HYDRA_PLUG_INS and text == "basic"):
         return None
     if key.startswith(("hydra.", "hydra/")):
         raise hydra_refusal(key)
-    if not is_group(key, shelf):
-        path_of(key)
     return key
 
 
-def is_group(key: str, shelf: Shelf) -> bool:
-    return key in GROUPS or (key.strip("./") == key != "" and key != "sweep" and shelf.has_group(key))
+def is_group(key: str, search_path: ConfigSearchPath) -> bool:
+    return key in GROUPS or (key != "sweep" and search_path.has_group(key.partition("@")[0]))
 
 
-def parse_values(key: str, text: str, shelf: Shelf) -> list[Any]:
+def parse_values(key: str, text: str, search_path: ConfigSearchPath) -> list[Any]:
     """The values of `key=text`. Simple ones stay text, for the key's type to read."""
     if key in _AS_TYPED or key.startswith("tags."):
         return [text if text.startswith("${") else as_typed(text)]
     if key in FILE_KEYS and (_exists(text) or _matches(text)):
         return expand(key, text)
     if _GRAMMAR.search(text):
-        values = _by_hydra(key, text, shelf)
+        values = _by_hydra(key, text, search_path)
     else:
         # A comma in a URL's password must not cut it in two.
         parts = re.split(r",(?=\w+://)" if re.search(r"://.*:.*@", text) else ",", text)
@@ -86,7 +81,7 @@ def expand(key: str, value: Any) -> list[Any]:
 
 
 def _exists(text: str) -> bool:
-    return is_file(Path(os.path.expanduser(text)))
+    return os.path.isfile(os.path.expanduser(text))
 
 
 def _matches(text: str) -> list[str]:
@@ -96,7 +91,7 @@ def _matches(text: str) -> list[str]:
     return sorted(filter(_exists, glob.iglob(os.path.expanduser(text), recursive=True)))
 
 
-def _by_hydra(key: str, text: str, shelf: Shelf) -> Sequence[Any]:
+def _by_hydra(key: str, text: str, search_path: ConfigSearchPath) -> Any:
     if re.search(rf"([\[({{][^\])}}]*){{{_MAX_BRACKETS}}}", re.sub(r"[^\[\](){}]", "", text)):
         raise UserError(f"{key}: brackets are nested more than {_MAX_BRACKETS} deep")
     try:
@@ -106,7 +101,7 @@ def _by_hydra(key: str, text: str, shelf: Shelf) -> Sequence[Any]:
         raise UserError(f"{key}={text}: not Hydra's grammar: {cause}") from None
     value = override.value()
     if isinstance(value, Glob):
-        if not (names := value.filter(shelf.options(key))):
+        if not (names := value.filter(search_path.options(key.partition("@")[0]))):
             raise UserError(f"{key}={text} matches no config; for files, write {key}='folder/*.ending'")
         return names
     if isinstance(value, RangeSweep):
@@ -118,4 +113,12 @@ def _by_hydra(key: str, text: str, shelf: Shelf) -> Sequence[Any]:
             raise too_many(count)
     if override.is_interval_sweep():
         raise UserError(f"{key}={text}: an interval has no list of values; use range()")
-    return list(override.sweep_iterator(Override._convert_value)) if override.is_sweep_override() else [value]
+    return _unquoted(list(override.sweep_iterator())) if override.is_sweep_override() else [value]
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unquoted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    return value.text if isinstance(value, QuotedString) else value

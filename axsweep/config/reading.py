@@ -1,10 +1,11 @@
 """From the words of a command line to one typed config for each point."""
 
+from typing import Any
+
 import yaml
 
-from axsweep.config.compose import Composer
-from axsweep.config.keys import Config
-from axsweep.config.matrix import Words, expand_matrix
+from axsweep.config.keys import BrokenConfigs, Config, is_known, path_of, unknown_key
+from axsweep.config.matrix import Matrix, Words
 from axsweep.config.resolve import Resolver
 from axsweep.config.sources import ConfigSources
 from axsweep.errors import Faults
@@ -13,21 +14,38 @@ from axsweep.records.typed import plain
 
 
 def resolve_configs(words: Words, sources: ConfigSources, faults: list[str]) -> list[Config]:
-    composer = Composer(sources.config_dirs)
-    resolver = Resolver(composer)
-    configs = (resolver.config(assignment, faults) for assignment in expand_matrix(words, composer, faults))
+    """Adds what is wrong to `faults`, and raises Faults only where nothing more can be read."""
+    matrix = Matrix(words, sources, faults)
+    resolver = Resolver(matrix)
+    try:
+        configs = [resolver.config(assignment, faults) for assignment in matrix.expand()]
+    except BrokenConfigs as error:
+        raise Faults([*faults, str(error)]) from None
     return [config for config in configs if config]
 
 
-def describe_configs(words: Words, sources: ConfigSources, *, resolve: bool = True) -> str:
-    """Each point's config, as one YAML document."""
+def describe_configs(words: Words, sources: ConfigSources, package: str | None = None) -> str:
+    """Each point's resolved config, or the part of it under the key `package`, as one YAML document."""
     faults: list[str] = []
-    configs = resolve_configs(words, sources, faults)
+    documents: list[Any] = plain(resolve_configs(words, sources, faults))
     if faults:
         raise Faults(faults)
-    return redact(yaml.safe_dump_all(map(plain, configs), sort_keys=False, allow_unicode=True))
+    if package and package != "_global_":
+        if not is_known(package):
+            raise unknown_key(package)
+        for name in path_of(package)[0]:
+            documents = [(document or {}).get(name) for document in documents]
+    return redact(yaml.safe_dump_all(documents, sort_keys=False, allow_unicode=True))
 
 
 def describe_defaults(words: Words, sources: ConfigSources) -> str:
-    """The option that each group takes by default."""
-    return yaml.safe_dump(Composer(sources.config_dirs).compose(()).options)
+    """Hydra's defaults list, as a table for each combination of group choices."""
+    faults: list[str] = []
+    matrix, tables = Matrix(words, sources, faults), []
+    for overrides in dict.fromkeys(matrix.splitter.split(assignment).overrides for assignment in matrix.expand()):
+        rows = [["Config path", "Package", "_self_", "Parent"], *matrix.composer.defaults_list(overrides)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        tables.append("".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows))
+    if faults:
+        raise Faults(faults)
+    return "\n".join(f"Defaults List\n{table}" for table in tables)

@@ -1,5 +1,6 @@
 """Read a config file, keeping each scalar as it was typed: only its key's type can say what `1.10` or `007` is."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,18 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not _within_limits(documents):
         raise too_deep
     return documents[0] if documents else {}
+
+
+def package_header(path: Path) -> str | None:
+    """The package that a `# @package` line names, among the `# @` lines that open a file."""
+    opening = yaml.reader.Reader(path.read_bytes()).prefix(512)
+    header = re.match(r"\ufeff?(?:\s*#\s*@.*\n)*?\s*#\s*@package +([^\s\0]+)", opening)
+    return header[1] if header else None
+
+
+def listed(value: Any) -> list[Any]:
+    """In a file, one item may stand for a list of it, and nothing for an empty list."""
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _within_limits(level: list[Any]) -> bool:

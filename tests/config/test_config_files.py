@@ -1,11 +1,11 @@
 """Sweep files and the user's own configs."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hydra import compose, initialize_config_dir
+from hydra.core.hydra_config import HydraConfig
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
@@ -152,7 +152,7 @@ def test_every_shipped_config_is_valid(path):
 
 
 OVERRIDES = {
-    "model": ["a", "b", "wide"],
+    "model": ["a", "b", "wide", "named", "zoo/deep"],
     "budget": ["quick", "standard"],
     "backend": ["onnxruntime", "openvino"],
     "cores": ["1", "null", "7"],
@@ -161,7 +161,16 @@ OVERRIDES = {
     "++model.preprocess": ["{fit:letterbox}"],
     "++backend.threads": ["2"],
     "+experiment": ["long"],
+    "++paths.root": ["/other"],
+    "+size@model.preprocess": ["fit"],
+    "++track": ["${hydra:runtime.choices.budget}-${hydra:runtime.choices.model}", "${hydra:runtime.cwd}"],
 }
+
+NAMED_MODEL = """\
+    defaults: [/paths@_global_.paths: lab, _self_]
+    name: my-${hydra:runtime.choices.model}
+    path: ${paths.root}/named.onnx
+"""
 
 
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -173,9 +182,21 @@ def test_composition_matches_stock_hydra(chosen):
         write(f"{folder}/model/b.yaml", "defaults: [a, _self_]\npath: /b.onnx")
         write(f"{folder}/model/wide.yaml", "# @package _global_\nmodel: {path: /w.onnx}\ntimeout: 5")
         write(f"{folder}/experiment/long.yaml", "# @package _global_\nbudget: {warmup: 50}\nmodel: {layout: nhwc}")
+        write(f"{folder}/model/named.yaml", NAMED_MODEL)
+        write(f"{folder}/model/zoo/deep.yaml", "defaults: [/model/a@_here_, _self_]\npath: /deep.onnx")
+        write(f"{folder}/paths/lab.yaml", "root: /lab\nunused: ${hydra:runtime.output_dir}")
+        write(f"{folder}/size/fit.yaml", "color: bgr")
     words = [f"{key}={value}" for key, value in chosen.items()]
     (ours,) = configs(*words)
     with initialize_config_dir(str(Path("stock").absolute()), version_base="1.3"):
-        stock = build(Config, OmegaConf.to_container(compose("axsweep", words), resolve=True))
-    unnamed = {key: replace(getattr(ours, key), name=None) for key in ("model", "video", "backend", "budget")}
-    assert replace(ours, **unnamed) == stock
+        composed = compose("axsweep", words, return_hydra_config=True)
+    HydraConfig.instance().set_config(composed)
+    stock = OmegaConf.to_container(composed, resolve=False)
+    for key in ("hydra", "paths"):
+        stock.pop(key, None)
+    for key in stock:
+        value = composed[key]
+        stock[key] = OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
+    for group in ("model", "video", "backend", "budget"):
+        stock[group].setdefault("name", composed.hydra.runtime.choices[group])
+    assert ours == build(Config, stock)
