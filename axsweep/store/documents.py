@@ -1,4 +1,4 @@
-"""Read JSON Lines, a JSON list or indented JSON one document at a time, in memory that doesn't grow with the file."""
+"""Read runs from JSON Lines, a line at a time, or from a JSON list or indented JSON, which are read whole."""
 
 import io
 import json
@@ -13,9 +13,10 @@ MAX_CHARACTERS = 16_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 MAX_KEY_CHARACTERS = 1000  # of a whole dotted key, such as result.latency.p50
-_CHUNK_CHARACTERS = 256_000
-_SPACE = re.compile(r"[ \t\n\ufeff]*")  # joining files with `cat` leaves their byte order marks inside
+_SPACE = " \t\n\ufeff"  # joining files with `cat` leaves their byte order marks inside
+_NOT_SPACE = re.compile(f"[^{_SPACE}]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_NOT_AN_OBJECT = "expected a JSON object, {{...}}, but found {!a:.40}"
 _TOO_DEEP = f"it is nested over {MAX_DEPTH} levels deep"
 _TOO_LONG = f"one run takes over {MAX_CHARACTERS:,} characters"
 
@@ -27,7 +28,27 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return built
 
 
-_decode = json.JSONDecoder(object_pairs_hook=_object).raw_decode
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def _decode(text: str, start: int, line: int) -> tuple[Any, int]:
+    """The object or list that begins at `start`, in that line of the file, and where it ends."""
+    if text[start] not in "{[":
+        raise UserError(_NOT_AN_OBJECT.format(text[start : start + 30].partition("\n")[0]))
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except RecursionError:
+        raise UserError(_TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        further = text.count("\n", start, error.pos)
+        place = f"line {line + further}" if further else f"column {error.colno}"
+        place = "its end; was it cut short?" if error.pos == len(text) else place
+        raise UserError(f"it isn't valid JSON ({error.msg.removesuffix(' at')} at {place})") from None
+    except ValueError:
+        raise UserError("it has a number of thousands of digits") from None
+    if not text.isascii() and _UNDECODED.search(text, start, end):
+        raise UserError("it has bytes that aren't UTF-8; save the file as UTF-8")
+    return value, end
 
 
 def _check_size(document: Any) -> None:
@@ -48,76 +69,40 @@ def _check_size(document: Any) -> None:
 
 
 class Documents:
-    """Yields each JSON object of a stream. After a UserError, as after an object, `line` is where that one began."""
+    """Yields each JSON object of a stream. After a UserError, as after an object, `place` is where that one began."""
 
     def __init__(self, stream: io.BufferedReader) -> None:
         self._stream = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")
-        self._text, self._at = "", 0
-        self.line = 1
+        self.line, self._item = 1, 0
+
+    @property
+    def place(self) -> str:
+        return f"line {self.line}" + (f", item {self._item} of the list" if self._item else "")
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        while first := self._peek():
-            if first != "[":
-                yield from self._one()
-                continue
-            self._at += 1
-            while self._peek() not in ("]", ""):
-                yield from self._one()
-                if self._peek() == ",":
-                    self._at += 1
-            if not self._peek():
-                raise UserError("the list has no closing ]; was the file cut short?")
-            self._at += 1
-
-    def _read_more(self) -> bool:
-        rest = self._text[self._at :]
         try:
-            more = self._stream.read(max(_CHUNK_CHARACTERS, len(rest)))
+            while text := self._stream.readline(MAX_CHARACTERS + 1):
+                content = text.strip(_SPACE)
+                if content.startswith("[") or (content.startswith("{") and content.endswith(("{", "[", ","))):
+                    text += self._stream.read()  # a list or indented JSON, which may go on in further lines
+                elif len(text.removesuffix("\n")) > MAX_CHARACTERS:
+                    raise UserError(_TOO_LONG)
+                yield from self._objects_in(text)
         except UnicodeDecodeError:
             raise UserError("this is not text; save it as UTF-8") from None
-        self._text, self._at = rest + more, 0
-        return bool(more)
 
-    def _move_to(self, end: int) -> None:
-        self.line += self._text.count("\n", self._at, end)
-        self._at = end
-
-    def _peek(self) -> str:
-        """The next character that isn't space; none at the end."""
-        while True:
-            space = _SPACE.match(self._text, self._at)
-            self._move_to(space.end() if space else self._at)
-            if self._at < len(self._text) or not self._read_more():
-                return self._text[self._at : self._at + 1]
-
-    def _one(self) -> Iterator[dict[str, Any]]:
-        if self._peek() != "{":
-            start = self._text[self._at : self._at + 30].partition("\n")[0]
-            raise UserError(f"expected a JSON object, {{...}}, but found {start!a}")
-        document, end = self._parse()
-        if end - self._at > MAX_CHARACTERS:
-            raise UserError(_TOO_LONG)
-        if not self._text.isascii() and _UNDECODED.search(self._text, self._at, end):
-            raise UserError("it has bytes that aren't UTF-8; save the file as UTF-8")
-        _check_size(document)
-        yield document
-        self._move_to(end)
-
-    def _parse(self) -> tuple[dict[str, Any], int]:
-        while True:
-            try:
-                return _decode(self._text, self._at)
-            except RecursionError:
-                raise UserError(_TOO_DEEP) from None
-            except json.JSONDecodeError as error:
-                line = self.line + self._text.count("\n", self._at, error.pos)
-                # No token spans lines, so a fault with a line's end after it isn't just the end of what was read.
-                if self._text.find("\n", error.pos) < 0:
-                    if len(self._text) - self._at > MAX_CHARACTERS:
-                        raise UserError(f"it isn't valid JSON ({error.msg}), or {_TOO_LONG}") from None
-                    if self._read_more():
-                        continue
-                place = f"column {error.colno}" if line == self.line else f"line {line}"
-                raise UserError(f"it isn't valid JSON ({error.msg.removesuffix(' at')} at {place})") from None
-            except ValueError:
-                raise UserError("it has a number of thousands of digits") from None
+    def _objects_in(self, text: str) -> Iterator[dict[str, Any]]:
+        start = end = 0
+        while found := _NOT_SPACE.search(text, end):
+            self.line += text.count("\n", start, found.start())
+            start = found.start()
+            value, end = _decode(text, start, self.line)
+            for self._item, document in enumerate(value, 1) if isinstance(value, list) else [(0, value)]:
+                if not isinstance(document, dict):
+                    raise UserError(_NOT_AN_OBJECT.format(json.dumps(document)))
+                _check_size(document)
+                if end - start > MAX_CHARACTERS and len(json.dumps(document, ensure_ascii=False)) > MAX_CHARACTERS:
+                    raise UserError(_TOO_LONG)
+                yield document
+            self._item = 0
+        self.line += text.count("\n", start)

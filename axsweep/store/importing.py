@@ -89,9 +89,9 @@ def _read_json(name: str, stream: io.BufferedReader, given: dict[str, Any]) -> I
     documents = Documents(stream)
     try:
         for document in documents:
-            yield f"{name}, line {documents.line}", read_line(document, given)
+            yield f"{name}, {documents.place}", read_line(document, given)
     except UserError as error:
-        raise _refusal(f"{name}, line {documents.line}", error) from None
+        raise _refusal(f"{name}, {documents.place}", error) from None
 
 
 def _refusal(place: str, cause: object) -> UserError:

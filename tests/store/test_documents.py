@@ -1,13 +1,11 @@
 import io
 import json
-from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from axsweep.errors import UserError
-from axsweep.store import documents
 from axsweep.store.documents import Documents
 
 OBJECTS = [{"model": "straße\u2028", "fps": 1.5}, {"result": {"list": [1, None]}}]
@@ -40,11 +38,25 @@ def test_a_file_reads_alike_however_it_was_saved(data):
     assert list(reader(data)) == OBJECTS
 
 
-@given(st.lists(st.dictionaries(st.text(), VALUES, max_size=3), max_size=4), st.integers(1, 40), st.booleans())
-def test_where_a_read_ends_makes_no_difference(objects, chunk, as_list):
-    text = json.dumps(objects, indent=1) if as_list else "\n".join(map(json.dumps, objects))
-    with patch.object(documents, "_CHUNK_CHARACTERS", chunk):
-        assert list(reader(text.encode())) == objects
+@given(
+    st.lists(st.dictionaries(st.text(), VALUES, max_size=3), max_size=4), st.sampled_from([None, 0, 2]), st.booleans()
+)
+def test_any_objects_come_back_as_they_were_written(objects, indent, as_list):
+    text = "\n".join(json.dumps(each, indent=indent) for each in ([objects] if as_list else objects))
+    assert list(reader(text.encode())) == objects
+
+
+def test_json_lines_are_read_no_further_than_the_object_in_hand():
+    stream = io.BytesIO(LINES.encode() * 100_000)
+    documents = iter(Documents(io.BufferedReader(stream)))
+    assert next(documents) == OBJECTS[0]
+    assert stream.tell() < 100_000
+
+
+def test_a_place_is_a_line_and_in_a_list_also_an_item():
+    read = reader(b'{"a": 1}{"a": 2}\n\n{\n "a": 3\n}\n[\n{}, {}]\n{}')
+    items = [f"line 6, item {number} of the list" for number in (1, 2)]
+    assert [read.place for _ in read] == ["line 1", "line 1", "line 3", *items, "line 8"]
 
 
 FAULTS = {
@@ -53,7 +65,10 @@ FAULTS = {
     "csv": (b"model,fps\n", "expected a JSON object"),
     "latin-1": (b'{"a": "stra\xdfe"}\n', "aren't UTF-8"),
     "key twice": (b'{"a": 1, "a": 2}\n', "the key a is given twice"),
-    "open list": (b'[{"a": 1}', "no closing"),
+    "open list": (b'[{"a": 1}', "cut short"),
+    "fault in a later line": (b'{\n "a": 1\n "b": 2\n}', "at line 6"),
+    "list of numbers": (b"[1]", "expected a JSON object"),
+    "long item": (b'[{"a": "' + b"x" * 16_000_000 + b'"}]', "over 16,000,000 characters"),
     "deep": (b'{"a":' + b"[" * 40 + b"]" * 40 + b"}", "nested over 32"),
     "endlessly deep": (b'{"a":' * 100_000, "nested over 32"),
     "long": (b'{"a": "' + b"x" * 20_000_000, "over 16,000,000 characters"),
