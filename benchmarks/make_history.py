@@ -13,7 +13,7 @@ from itertools import count, islice
 from axsweep.records.run import RunRecord, timestamp
 from axsweep.records.series import digest
 from axsweep.store import locate, open_history
-from tests.store.builders import make_run
+from benchmarks.example_runs import make_run
 
 VIDEOS = ("traffic", "lobby", "warehouse")
 WINDOWS = (1, 2, 4, 8, 16)

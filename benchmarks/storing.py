@@ -24,7 +24,7 @@ from axsweep.records.typed import plain
 from axsweep.store import locate, open_history
 from benchmarks.make_history import nightly_runs
 from benchmarks.paired import interleave, ratio
-from tests.store.postgresql import Server, find_programs
+from benchmarks.postgresql import Server, find_programs
 
 SINGLE_RUNS = 100
 # MLflow at its quickest: one batch a run, with fewer numbers than we store, and its start-up left out.

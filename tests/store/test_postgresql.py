@@ -5,9 +5,9 @@ import traceback
 import pytest
 
 from axsweep.store import HistoryError, HistoryUnavailable, locate, open_history
+from benchmarks.postgresql import PASSWORD
 from tests.store.builders import make_run, night
 from tests.store.databases import execute, store, stored
-from tests.store.postgresql import PASSWORD
 
 
 def test_a_server_that_drops_is_a_passing_fault_and_nothing_is_half_stored(postgresql_server, postgresql_url):

@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from tests.store.postgresql import PASSWORD, postgresql_server, postgresql_url  # noqa: F401
+from benchmarks.postgresql import PASSWORD
+from tests.store.postgresql import postgresql_server, postgresql_url  # noqa: F401
 from tests.sweep.builders import BRIEF, GOOD, gated_recipe, recipe, start, wait_until
 
 
