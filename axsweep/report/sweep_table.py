@@ -1,20 +1,20 @@
 """A sweep as a table: one row a point, with its repeats folded into a median and an interval."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
 from axsweep.analysis.bottleneck import bottleneck
 from axsweep.analysis.intervals import median_interval
+from axsweep.analysis.labels import Fields, differing_keys, keys_to_show, label, setting_text, setting_value
 from axsweep.formatting import shown
-from axsweep.records.point import built_in_defaults
+from axsweep.records.point import NAMED_SECTIONS
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import UNITS_CHANGES, metrics_of
 from axsweep.records.series import series_of
 from axsweep.report.table import Column, Table
 
-_NAMES = ("model", "video", "backend", "budget")
 _METRICS = {
     "fps": "fps",
     "latency_p50_ms": "serial p50 ms",
@@ -23,41 +23,23 @@ _METRICS = {
     "host_cores_used": "CPUs used",
 }
 _MOST_NOTES = 12
-PointFields = dict[str, Any]
 
 
-def varying_keys(points: Sequence[PointFields]) -> list[str]:
-    """The keys that tell these points apart, and `cores`. A setting that follows from the others is left out."""
-    keys = [key for key in _NAMES if len({point[key] for point in points}) > 1]
-
-    def distinct(by: list[str]) -> int:
-        return len({repr([point.get(key) for key in [*by, "cores"]]) for point in points})
-
-    so_far = distinct(keys)
-    for key in sorted({key for point in points for key in point} - {*_NAMES, "cores"}):
-        if (with_it := distinct([*keys, key])) > so_far:
-            keys, so_far = [*keys, key], with_it
-    return [*keys, "cores"]
+def point_columns(points: Sequence[Fields], swept: Collection[str] = ()) -> tuple[list[Column], str]:
+    """The columns that name a point, and in words what all the points share. Programs get every key that differs."""
+    for_people = [*keys_to_show(points, swept), "cores"]
+    keys = dict.fromkeys([*NAMED_SECTIONS, *differing_keys(points), "cores"])
+    columns = [Column(key, show=partial(setting_text, key=key), for_people=key in for_people) for key in keys]
+    shared = (f"{key} {name}" for key in NAMED_SECTIONS if key not in for_people and (name := points[0][key]))
+    return columns, ", ".join(shared)
 
 
-def setting_text(point: PointFields, key: str) -> str:
-    value = point.get(key)
-    if isinstance(value, list):
-        return f"[{','.join(map(str, value))}]"
-    return str(value if value is not None else "auto" if key == "cores" else built_in_defaults().get(key) or "default")
+def point_labeller(points: Sequence[Fields]) -> Callable[[Fields], str]:
+    return partial(label, keys=[*keys_to_show(points), "cores"])
 
 
-def point_labeller(points: Sequence[PointFields]) -> Callable[[PointFields], str]:
-    keys = varying_keys(points)
-    return lambda point: " ".join(f"{key}={setting_text(point, key)}" for key in keys)
-
-
-def point_columns(points: Sequence[PointFields]) -> tuple[list[Column], str]:
-    """The columns that name a point, and in words what all the points share."""
-    varying = varying_keys(points)
-    keys = [*_NAMES, *(key for key in varying if key not in _NAMES)]
-    columns = [Column(key, show=partial(setting_text, key=key), for_people=key in varying) for key in keys]
-    return columns, ", ".join(f"{key} {name}" for key in _NAMES if key not in varying and (name := points[0][key]))
+def point_cells(point: Fields, columns: Sequence[Column]) -> dict[str, Any]:
+    return {**point, **{column.key: setting_value(point, column.key) for column in columns}}
 
 
 def sweep_table(runs: Sequence[RunRecord]) -> Table:
@@ -66,8 +48,9 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
     points: dict[str, list[RunRecord]] = defaultdict(list)
     for run in runs:
         points[series_of(run).id].append(run)
-    naming, shared = point_columns([run.point_fields for run in runs])
-    rows = [repeats[0].point_fields | _figures(repeats) for repeats in points.values()]
+    swept = {str(key) for run in runs for key in (run.spec or {}).get("swept") or ()}
+    naming, shared = point_columns([run.point_fields for run in runs], swept)
+    rows = [point_cells(repeats[0].point_fields, naming) | _figures(repeats) for repeats in points.values()]
     repeated, broken = len(rows) < len(runs), any(run.status != "ok" for run in runs)
     versions = sorted({run.schema_version for run in runs if run.status == "ok" and run.schema_version})
     figures = [
@@ -87,7 +70,7 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
         Column("run", for_people=False),
     ]
     title = f"Sweep {runs[0].sweep} on {runs[0].pool or runs[0].machine}" + (f": {shared}" if shared else "")
-    return Table(columns, rows, title, [*_units_notes(versions), *_notes(runs)])
+    return Table(columns, rows, title, [*_units_notes(versions), *_notes(runs, naming)])
 
 
 def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
@@ -120,10 +103,11 @@ def _units_notes(versions: Sequence[int]) -> list[str]:
     return [f"Units change at schema {version} (host_ms, device_ms): {reasons[version]}" for version in versions[1:]]
 
 
-def _notes(runs: Sequence[RunRecord]) -> list[str]:
+def _notes(runs: Sequence[RunRecord], naming: Sequence[Column]) -> list[str]:
     """Each broken run's cause, then each kind of doubt once."""
-    label = point_labeller([run.point_fields for run in runs])
-    notes = [f"{run.id} ({label(run.point_fields)}) {run.status}: {run.error}" for run in runs if run.status != "ok"]
+    keys = [column.key for column in naming if column.for_people]
+    broken = [run for run in runs if run.status != "ok"]
+    notes = [f"{run.id} ({label(run.point_fields, keys)}) {run.status}: {run.error}" for run in broken]
     doubts: dict[str, list[tuple[RunRecord, str]]] = defaultdict(list)
     for run in runs:
         for note in run.notes:
