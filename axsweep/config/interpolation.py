@@ -58,9 +58,12 @@ class Interpolator:
     def resolve(self, wanted: dict[str, Any], tree: dict[str, Any], hydra: dict[str, Any]) -> dict[str, Any]:
         """`wanted` is the part of `tree` to resolve. As in Hydra, the rest is read only where it is referred to."""
         self._steps = self._characters = 0
-        offered = {section: {key: hydra[section][key] for key in keys} for section, keys in _HYDRA_VALUES.items()}
+        if "hydra" in repr(tree):  # each node costs OmegaConf time, at every point
+            tree = tree | {
+                "hydra": {name: {key: hydra[name][key] for key in keys} for name, keys in _HYDRA_VALUES.items()}
+            }
         try:
-            config = OmegaConf.create(_counted(_over_defaults(tree, DEFAULTS) | {"hydra": offered}))
+            config = OmegaConf.create(_counted(_over_defaults(tree, DEFAULTS)))
             OmegaConf.copy_cache(self._previous, config)
             self._previous = config
             return dict(_values(wanted, config))
@@ -85,6 +88,10 @@ class Interpolator:
         return self._steps > MAX_STEPS or self._characters > MAX_CHARACTERS
 
 
+def needs_resolving(value: Any) -> bool:
+    return "${" in (text := repr(value)) or "'???'" in text
+
+
 def _counted(value: Any) -> Any:
     """Passes each interpolation through `_count`, and points `${hydra:...}` at this point's own `hydra` node."""
     if isinstance(value, dict):
@@ -98,7 +105,7 @@ def _counted(value: Any) -> Any:
 
 def _values(wanted: Any, node: Any) -> Any:
     if isinstance(wanted, dict):
-        return {key: _values(item, node[key]) for key, item in wanted.items()}
+        return {key: _values(item, node[key]) if needs_resolving(item) else item for key, item in wanted.items()}
     return OmegaConf.to_container(node, resolve=True, throw_on_missing=True) if OmegaConf.is_config(node) else node
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from axsweep.config.choices import Assignment
-from axsweep.config.interpolation import Interpolator
+from axsweep.config.interpolation import Interpolator, needs_resolving
 from axsweep.config.keys import DEFAULTS, BrokenConfigs, Config, path_of
 from axsweep.config.matrix import Matrix
 from axsweep.config.overrides import DELETE
@@ -52,7 +52,7 @@ class Resolver:
         for key, value in values.items():
             _assign(tree, path_of(key)[0], value)
         wanted = self._matrix.helpers.removed_from(tree)
-        if "${" in (text := repr(wanted)) or "'???'" in text:
+        if needs_resolving(wanted):
             hydra = composed.hydra | {"runtime": composed.hydra["runtime"] | {"choices": options | file_choices}}
             wanted = self._interpolator.resolve(wanted, tree, hydra)
         return _tidy(wanted)
