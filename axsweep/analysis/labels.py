@@ -63,15 +63,15 @@ def differing_keys(points: Sequence[Fields]) -> list[str]:
     return [key for key in (*_FIRST, *settings) if len({repr(point.get(key)) for point in points}) > 1]
 
 
-def keys_to_show(points: Sequence[Fields], swept: Collection[str] = ()) -> list[str]:
-    """The differing keys, less those that only follow from a name, as a budget's bounds do, and weren't `swept`."""
+def keys_to_show(points: Sequence[Fields], overridden: Collection[str] = ()) -> list[str]:
+    """The differing keys, less those that follow from a name, as a budget's bounds do, unless overridden."""
 
     def follows_from_a_name(key: str) -> bool:
         name = _SETTLED_BY.get(key) or _SETTLED_BY.get(key.partition(".")[0], key)
         names = {point.get(name) for point in points}
         return name != key and len({(point.get(name), repr(point.get(key))) for point in points}) == len(names)
 
-    return [key for key in differing_keys(points) if key in swept or not follows_from_a_name(key)]
+    return [key for key in differing_keys(points) if key in overridden or not follows_from_a_name(key)]
 
 
 def labels(all_series: Iterable[Series], *, cores: bool = True) -> dict[str, str]:

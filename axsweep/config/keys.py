@@ -45,6 +45,11 @@ class Config(Point):
         return Point(**{item.name: getattr(self, item.name) for item in dataclasses.fields(Point)})
 
 
+@dataclass(frozen=True)
+class ResolvedConfig(Config):
+    overridden: list[str] = field(default_factory=list)  # the dotted keys of its command line and sweep file
+
+
 DEFAULTS = plain(Config())
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import yaml
 
-from axsweep.config.keys import BrokenConfigs, Config, is_known, path_of, unknown_key
+from axsweep.config.keys import BrokenConfigs, ResolvedConfig, is_known, path_of, unknown_key
 from axsweep.config.matrix import Matrix, Words
 from axsweep.config.resolve import Resolver
 from axsweep.config.sources import ConfigSources
@@ -13,15 +13,18 @@ from axsweep.records.redact import redact
 from axsweep.records.typed import plain
 
 
-def resolve_configs(words: Words, sources: ConfigSources, faults: list[str]) -> list[Config]:
+def resolve_configs(words: Words, sources: ConfigSources, faults: list[str]) -> list[ResolvedConfig]:
     """Adds what is wrong to `faults`, and raises Faults only where nothing more can be read."""
     matrix = Matrix(words, sources, faults)
     resolver = Resolver(matrix)
     try:
-        configs = [resolver.config(assignment, faults) for assignment in matrix.expand()]
+        return [
+            ResolvedConfig(**vars(config), overridden=[key for key in assignment if "." in key])
+            for assignment in matrix.expand()
+            if (config := resolver.config(assignment, faults))
+        ]
     except BrokenConfigs as error:
         raise Faults([*faults, str(error)]) from None
-    return [config for config in configs if config]
 
 
 def describe_configs(words: Words, sources: ConfigSources, package: str | None = None) -> str:
@@ -30,6 +33,8 @@ def describe_configs(words: Words, sources: ConfigSources, package: str | None =
     documents: list[Any] = plain(resolve_configs(words, sources, faults))
     if faults:
         raise Faults(faults)
+    for document in documents:
+        del document["overridden"]
     if package and package != "_global_":
         if not is_known(package):
             raise unknown_key(package)

@@ -47,7 +47,7 @@ class RunSpec:
     directory: str  # the worker's working directory
     launcher: Launcher = field(default_factory=Launcher)
     tags: dict[str, str] = field(default_factory=dict)
-    swept: list[str] = field(default_factory=list)  # keys that the sweep's matrix set differently for its points
+    overridden: list[str] = field(default_factory=list)  # dotted keys that the user set on top of the named configs
 
     @property
     def names(self) -> dict[str, Any]:

@@ -25,9 +25,9 @@ _METRICS = {
 _MOST_NOTES = 12
 
 
-def point_columns(points: Sequence[Fields], swept: Collection[str] = ()) -> tuple[list[Column], str]:
+def point_columns(points: Sequence[Fields], overridden: Collection[str] = ()) -> tuple[list[Column], str]:
     """The columns that name a point, and in words what all the points share. Programs get every key that differs."""
-    for_people = [*keys_to_show(points, swept), "cores"]
+    for_people = [*keys_to_show(points, overridden), "cores"]
     keys = dict.fromkeys([*NAMED_SECTIONS, *differing_keys(points), "cores"])
     columns = [Column(key, show=partial(setting_text, key=key), for_people=key in for_people) for key in keys]
     shared = (f"{key} {name}" for key in NAMED_SECTIONS if key not in for_people and (name := points[0][key]))
@@ -48,8 +48,8 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
     points: dict[str, list[RunRecord]] = defaultdict(list)
     for run in runs:
         points[series_of(run).id].append(run)
-    swept = {str(key) for run in runs for key in (run.spec or {}).get("swept") or ()}
-    naming, shared = point_columns([run.point_fields for run in runs], swept)
+    overridden = {str(key) for run in runs for key in (run.spec or {}).get("overridden") or ()}
+    naming, shared = point_columns([run.point_fields for run in runs], overridden)
     rows = [point_cells(repeats[0].point_fields, naming) | _figures(repeats) for repeats in points.values()]
     repeated, broken = len(rows) < len(runs), any(run.status != "ok" for run in runs)
     versions = sorted({run.schema_version for run in runs if run.status == "ok" and run.schema_version})

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from axsweep.config.keys import Config
+from axsweep.config.keys import ResolvedConfig
 from axsweep.errors import Faults, UserError
 from axsweep.host.machine import host_name
 from axsweep.launchers.passwords import VARIABLE, reveal
@@ -29,7 +29,7 @@ class CheckedPlan(NamedTuple):
     faults: list[str]
 
 
-def plan_sweep(configs: Sequence[Config], faults: list[str], say: Callable[[str], None]) -> CheckedPlan:
+def plan_sweep(configs: Sequence[ResolvedConfig], faults: list[str], say: Callable[[str], None]) -> CheckedPlan:
     """`faults` are those that reading the configs found. It adds its own, so that all are reported together."""
     if not configs:
         raise Faults(faults)
@@ -58,7 +58,7 @@ def _masked(point: Point) -> Point:
     return replace(point, video=replace(point.video, path=redact(path))) if path and "://" in path else point
 
 
-def _typed_urls(configs: Sequence[Config], faults: list[str]) -> dict[str, str]:
+def _typed_urls(configs: Sequence[ResolvedConfig], faults: list[str]) -> dict[str, str]:
     urls = {path for config in configs if "://" in (path := config.video.path or "")}
     typed = {redact(url): url for url in urls if redact(url) != url}
     if not (launcher := configs[0].launcher).MEASURES_HERE:
@@ -72,7 +72,7 @@ def _typed_urls(configs: Sequence[Config], faults: list[str]) -> dict[str, str]:
     return typed
 
 
-def _specs(configs: Sequence[Config], faults: list[str]) -> tuple[list[RunSpec], list[int]]:
+def _specs(configs: Sequence[ResolvedConfig], faults: list[str]) -> tuple[list[RunSpec], list[int]]:
     """Each point's spec and its repeats. A point that is named twice is measured once."""
     specs: dict[str, RunSpec] = {}
     repeats, directory = {}, os.getcwd()
@@ -82,6 +82,7 @@ def _specs(configs: Sequence[Config], faults: list[str]) -> tuple[list[RunSpec],
             if getattr(specs[key].point.backend, name) != getattr(backend, name):
                 faults.append(f"backend.{name} only says how to read a result, so it cannot be swept")
         tags = {name: redact(text) for name, text in config.tags.items()}
-        specs[key] = RunSpec(point, config.timeout or default_timeout(point), directory, config.launcher, tags)
+        timeout_s = config.timeout or default_timeout(point)
+        specs[key] = RunSpec(point, timeout_s, directory, config.launcher, tags, config.overridden)
         repeats[key] = config.repeats
     return list(specs.values()), list(repeats.values())

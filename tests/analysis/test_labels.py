@@ -1,5 +1,7 @@
 import csv
 import io
+import json
+from pathlib import Path
 
 from axsweep.analysis.labels import labels
 from axsweep.records.series import series_of
@@ -44,6 +46,16 @@ def test_what_follows_from_a_named_budget_is_left_to_programs():
     runs = make_run(), make_run(budget="standard", settings={"budget.seconds": 10.0})
     assert "budget." not in written("table", *runs)
     assert column("budget.iterations", *runs) == ["200", "1000"]
+
+
+def test_an_included_setting_is_shown_even_where_only_its_row_has_that_budget(axsweep):
+    one_frame = {"budget.frames": 1, "budget.iterations": 1, "budget.device_frames": 1}
+    included = {"budget": "standard", "budget.warmup": 7, "cores": 1}
+    Path("sweep.yaml").write_text(json.dumps({**one_frame, "matrix": {"cores": [1]}, "include": [included]}))
+    done = axsweep("sweep=sweep.yaml")
+    assert "budget.warmup" in done.stdout
+    assert "budget.warmup" in axsweep("show").stdout
+    assert "budget.seconds" not in done.stdout
 
 
 def test_a_kind_whose_plug_in_is_missing_gets_no_other_kinds_defaults():
