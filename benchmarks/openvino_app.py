@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from axsweep.records.point import Backend
-from axsweep.runtime.assemble import use_backend
+from axsweep.runtime import engines
 from benchmarks.paired import interleave, ratio
 from benchmarks.workloads import device_fps, parser
 
@@ -37,9 +37,10 @@ def main() -> None:
     arguments.add_argument("--precision", default="f32")
     arguments.add_argument("--window", type=int, default=4)
     options = arguments.parse_args()
-    use_backend(Backend("openvino", precision=options.precision), options.window)
     for workload in options.workloads:
-        ours = partial(device_fps, workload.pipeline(), workload.video, options.window, options.seconds)
+        with engines.using(Backend("openvino", precision=options.precision), options.window):
+            pipeline = workload.pipeline()
+        ours = partial(device_fps, pipeline, workload.video, options.window, options.seconds)
         theirs = partial(benchmark_app, workload.model, options.precision, options.window, options.seconds)
         fps = interleave({"axsweep": ours, "benchmark_app": theirs, "control": theirs}, options.rounds)
         print(

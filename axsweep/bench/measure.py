@@ -1,5 +1,6 @@
 """Run a benchmark's passes in order, and gather their results."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from axsweep.bench.limits import Limit
 from axsweep.bench.result import BenchmarkResult, host_device, occupancy
+from axsweep.runtime import scheduler
+from axsweep.runtime.profiler import LOGGER, ResourceMonitor
 
 if TYPE_CHECKING:
     from axsweep.runtime.video.source import Playable
@@ -24,10 +27,11 @@ class BenchmarkRefused(Exception):
 
 def refuse_if_debug_logging() -> None:
     """Raise BenchmarkRefused if per-frame DEBUG logging is on right now."""
-    from axsweep.runtime.profiler import debug_logging_warning
-
-    if warning := debug_logging_warning():
-        raise BenchmarkRefused(warning)
+    if LOGGER.isEnabledFor(logging.DEBUG):
+        raise BenchmarkRefused(
+            f"DEBUG logging is on for {LOGGER.name}, which logs every frame and would slow every number; "
+            f'turn it off with logging.getLogger("{LOGGER.name}").setLevel(logging.INFO)'
+        )
 
 
 def benchmark_pipeline(
@@ -72,7 +76,6 @@ def benchmark_pipeline(
     )
 
     from axsweep.bench import passes
-    from axsweep.runtime import profiler, scheduler
     from axsweep.runtime.ops.base import as_operator
     from axsweep.runtime.video.source import Footage
 
@@ -98,7 +101,7 @@ def benchmark_pipeline(
             latency = passes.serial_latency(pipeline, footage, Limit(iterations, latency_seconds, settle_pct))
 
         footage.rewind()
-        monitor = profiler.ResourceMonitor()
+        monitor = ResourceMonitor()
         limit = Limit(frames, seconds, settle_pct, THROUGHPUT_SETTLES_AFTER_S)
         with measuring("throughput"), monitor:
             plain = passes.streamed(pipeline, footage, window, limit)
@@ -134,9 +137,7 @@ def benchmark_pipeline(
 
 def _check_count(name: str, value: Any, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise ValueError(
-            f"{name} must be {'a positive integer' if least else '0 or a positive integer'}, not {value!r}"
-        )
+        raise ValueError(f"{name} must be {'' if least else '0 or '}a positive integer, not {value!r}")
 
 
 def _check_positive(**bounds: Any) -> None:

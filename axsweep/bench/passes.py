@@ -5,15 +5,17 @@ import threading
 from array import array
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass, field, replace
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 from axsweep.bench.limits import Countdown, Limit
 from axsweep.bench.statistics import latency_stats, median_interval_pct, percentile, steadiness
+from axsweep.runtime.context import FrameContext, run_steps
 from axsweep.runtime.ops.base import Operator
-from axsweep.runtime.threads import start_thread
+from axsweep.runtime.threads import batch_scheduling, start_thread
 from axsweep.runtime.video.source import Footage, VideoSource
 
 
@@ -23,16 +25,17 @@ def warm_up(pipeline: Operator, footage: Footage, frames: int, window: int) -> N
     concurrent = min(window, frames // 2)
     deque(pipeline.stream((footage.first() for _ in range(concurrent)), max_in_flight=window), maxlen=0)
     for _ in range(frames - concurrent):
-        pipeline.run(footage.first())
+        pipeline(footage.first())
 
 
+@batch_scheduling()
 def serial_latency(pipeline: Operator, footage: Footage, limit: Limit) -> dict[str, Any]:
     samples_ms = array("d")
     countdown = Countdown(limit, end := perf_counter(), lambda: median_interval_pct(samples_ms))
     while countdown.allows(len(samples_ms), end):
         frame = footage.first()
         start = perf_counter()
-        pipeline.run(frame)
+        pipeline(frame)
         end = perf_counter()
         samples_ms.append((end - start) * 1e3)
     return {**latency_stats(samples_ms), "p50_interval_pct": median_interval_pct(samples_ms)}
@@ -96,21 +99,22 @@ def streamed(pipeline: Operator, footage: Footage, window: int, limit: Limit) ->
     return samples
 
 
-def device_calls(pipeline: Operator, frame: Any) -> list[tuple[Callable[[Any], Any], Any]]:
-    """Each device step, with the input that it gets for this frame."""
-    steps = list(pipeline.steps)
+def device_calls(pipeline: Operator, frame: Any) -> Sequence[Callable[[], Any]]:
+    """Each device step, bound to the input and the context that it gets for this frame."""
+    steps, context = list(pipeline.steps), FrameContext(frame)
     while steps and steps[-1].kind != "device":
         steps.pop()
     calls = []
     for number, step in enumerate(steps, 1):
         if step.kind == "device":
-            calls.append((_one_at_a_time(step.run) if step.in_order else step.run, frame))
+            call = partial(run_steps, [step], frame, replace(context))
+            calls.append(partial(_locked, threading.Lock(), call) if step.in_order else call)
         if number < len(steps):
-            frame = step.run(frame)
+            frame = run_steps([step], frame, context)
     return calls
 
 
-def device_alone(calls: Sequence[tuple[Callable[[Any], Any], Any]], window: int, limit: Limit) -> dict[str, Any]:
+def device_alone(calls: Sequence[Callable[[], Any]], window: int, limit: Limit) -> dict[str, Any]:
     """A window of threads that each call the device steps back to back, so the device never waits for the host."""
     if not calls:
         return {"fps": None, "frames": 0, "seconds": 0.0, "in_flight": window, "fps_interval_pct": None}
@@ -126,8 +130,8 @@ def device_alone(calls: Sequence[tuple[Callable[[Any], Any], Any]], window: int,
         now_s = start_s
         try:
             while not errors and countdown.allows(next(tickets), now_s):
-                for call, value in calls:
-                    call(value)
+                for call in calls:
+                    call()
                 finished_s.append(now_s := perf_counter())
         except BaseException as error:
             errors.append(error)
@@ -155,11 +159,6 @@ def _rate(start_s: float, finished_s: Sequence[float], window: int) -> dict[str,
     return {"fps": len(finished_s) / seconds, "frames": len(finished_s), "seconds": seconds, "in_flight": window}
 
 
-def _one_at_a_time(call: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    lock = threading.Lock()
-
-    def locked(value: Any) -> Any:
-        with lock:
-            return call(value)
-
-    return locked
+def _locked(lock: AbstractContextManager[Any], call: Callable[[], Any]) -> Any:
+    with lock:
+        return call()

@@ -1,22 +1,12 @@
-"""Build the pipeline that a model's config describes. Importing this loads no decoder or engine."""
-
-from typing import TYPE_CHECKING
+"""Build the pipeline that a model's config describes."""
 
 from axsweep.errors import UserError
 from axsweep.records.model import Model
-from axsweep.runtime.engines import engine_settings, import_engine, use_backend
-from axsweep.runtime.engines.model_file import check_model_file, model_files
-
-if TYPE_CHECKING:
-    from axsweep.runtime.ops.base import Operator
-
-__all__ = ["check_model_file", "engine_settings", "import_engine", "model_files", "pipeline_for", "use_backend"]
+from axsweep.runtime import op
 
 
-def pipeline_for(model: Model) -> "Operator":
+def pipeline_for(model: Model) -> op.Operator:
     """Not yet optimized. Raises UserError."""
-    from axsweep.runtime import op
-
     if model.path is None:
         raise UserError("the model has no file; set model.path, or model.recipe")
     before, after = model.preprocess, model.postprocess

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from axsweep.records.fingerprint import sketch_word
+from axsweep.runtime.context import FrameContext, run_steps
 from axsweep.runtime.ops.base import as_operator
 from axsweep.runtime.video.frame import Array
 from axsweep.runtime.video.source import Footage, Playable
@@ -23,10 +24,10 @@ def fingerprint(runnable: Callable[[Any], Any], video: Playable) -> str:
     """Covers each device step's output as well as the result, since no detections look the same from any model."""
     pipeline = as_operator(runnable)
     with closing(Footage(video, pipeline.takes_frames)) as footage:
-        value = footage.first()
+        context = FrameContext(value := footage.first())
     words = []
     for index, step in enumerate(pipeline.steps, 1):
-        value = step.run(value)
+        value = run_steps([step], value, context)
         if step.kind == "device" or index == len(pipeline.steps):
             words += _Contents(value).words()
     return " ".join(words)

@@ -105,8 +105,8 @@ def nms(iou: float = Postprocess.iou, max_detections: int = Postprocess.max_dete
 
 
 def frame_boxes() -> Operator:
-    """Move detections from the model's pixels to the frame's, undoing the last resize, letterbox or crop."""
-    return Function(postprocess.frame_boxes)
+    """Move detections from the model's pixels to the frame's, undoing the steps that resized it."""
+    return Function(postprocess.frame_boxes, takes_context=True)
 
 
 def _marked(step: StepLike, **marks: Any) -> Operator:

@@ -18,16 +18,6 @@ _THIS_THREAD: int | None = getattr(resource, "RUSAGE_THREAD", None)
 _clock_gettime, _Timespec = ctypes.CDLL(None).clock_gettime, ctypes.c_long * 2
 
 
-def debug_logging_warning() -> str | None:
-    """Why nothing should be measured now, if per-frame DEBUG logging is on."""
-    if not LOGGER.isEnabledFor(logging.DEBUG):
-        return None
-    return (
-        f"DEBUG logging is on for {LOGGER.name}, which logs every frame and would slow every number; "
-        f'turn it off with logging.getLogger("{LOGGER.name}").setLevel(logging.INFO)'
-    )
-
-
 def _minor_faults() -> int:
     return 0 if _THIS_THREAD is None else resource.getrusage(_THIS_THREAD).ru_minflt
 
@@ -58,7 +48,7 @@ class OperatorProfiler:
         self._lock = threading.Lock()
 
     def record(self, name: str, wall_ms: float, cpu_ms: float = 0.0, faults: int = 0, kind: str = "host") -> None:
-        """Add one call of an operator, whose kind is `host` or `device`."""
+        """Add one call. Its kind is `host`, `device`, or `stage` for work that is no step, such as the source pull."""
         with self._lock:
             row = self._rows.get(name) or self._rows.setdefault(name, _Row(kind))
             row.count += 1
@@ -70,20 +60,14 @@ class OperatorProfiler:
             if wall_ms > row.max_ms:
                 row.max_ms = wall_ms
 
-    def record_stage(self, name: str, wall_ms: float, cpu_ms: float = 0.0, faults: int = 0) -> None:
-        """Add one call of work that is no operator, such as the source pull."""
-        self.record(name, wall_ms, cpu_ms, faults, "stage")
-
-    def timed(
-        self, name: str, kind: str, function: Callable[[Any], T], releases_gil: bool = False
-    ) -> Callable[[Any], T]:
+    def timed(self, name: str, kind: str, function: Callable[..., T], releases_gil: bool = False) -> Callable[..., T]:
         """The function, recording each call that returns. The GIL is given up only if the function does so anyway."""
         record, wall_clock = self.record, time.perf_counter
         cpu_clock = _thread_time_without_gil if releases_gil else time.thread_time
 
-        def call(value: Any) -> T:
+        def call(*arguments: Any) -> T:
             faults, cpu, start = _minor_faults(), cpu_clock(), wall_clock()
-            result = function(value)
+            result = function(*arguments)
             end = wall_clock()
             record(name, (end - start) * 1e3, (cpu_clock() - cpu) * 1e3, _minor_faults() - faults, kind)
             return result

@@ -4,97 +4,52 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from axsweep.runtime.context import FrameContext, run_steps
 from axsweep.runtime.profiler import LOGGER, SOURCE_PULL, OperatorProfiler
-from axsweep.runtime.threads import start_thread
+from axsweep.runtime.threads import batch_scheduling, start_thread
 
-Call = Callable[[Any], Any]
-_Job = tuple[int, Any, SimpleQueue[tuple[Any, BaseException | None]]]  # index, item, and a box for result or error
-
-
-class Step(NamedTuple):
-    name: str
-    kind: str
-    in_order: bool
-    releases_gil: bool
-    run: Call
+if TYPE_CHECKING:
+    from axsweep.runtime.ops.base import Operator
 
 
 def stream_steps(
-    steps: Sequence[Step], source: Iterable[Any], window: int, profiler: OperatorProfiler | None
+    steps: Sequence["Operator"], source: Iterable[Any], window: int, profiler: OperatorProfiler | None
 ) -> Generator[Any, None, None]:
     """The calling thread pulls from the source. One thread takes an item through all the steps."""
-    pull: Call = next
+    pull: Callable[[Iterator[Any]], Any] = next
     if profiler:
         pull = profiler.timed(SOURCE_PULL, "stage", next)
-        steps = [step._replace(run=profiler.timed(step.name, step.kind, step.run, step.releases_gil)) for step in steps]
+        steps = [step.changed(run=profiler.timed(step.name, step.kind, step.run, step.releases_gil)) for step in steps]
     if LOGGER.isEnabledFor(logging.DEBUG):
-        steps = [step._replace(run=_logged(step)) for step in steps]
-    if window == 1:
-        return _serially([step.run for step in steps], pull, iter(source))
-    return _concurrently(_Workers(steps), pull, iter(source), window)
+        steps = [step.changed(run=partial(_log_and_run, step)) for step in steps]
+    return _Window(steps, window).results(pull, iter(source))
 
 
-def _logged(step: Step) -> Call:
-    def call(value: Any) -> Any:
-        LOGGER.debug("%s takes a %s", step.name, type(value).__name__)
-        return step.run(value)
-
-    return call
-
-
-def _serially(calls: list[Call], pull: Call, items: Iterator[Any]) -> Generator[Any, None, None]:
-    while True:
-        try:
-            value = pull(items)
-        except StopIteration:
-            return
-        for call in calls:
-            value = call(value)
-        yield value
-
-
-def _concurrently(workers: "_Workers", pull: Call, items: Iterator[Any], window: int) -> Generator[Any, None, None]:
-    in_flight: deque[_Job] = deque()
-    index = 0
-    source_error: Exception | None = None
-    try:
-        while in_flight or not source_error:
-            # A finished result goes out before the next pull, which may block on a slow source.
-            if in_flight and (source_error or len(in_flight) == window or not in_flight[0][2].empty()):
-                yield workers.result(in_flight.popleft())
-                continue
-            if index < window:
-                workers.start_one()
-            try:
-                item = pull(items)
-            except Exception as ended:
-                source_error = ended
-                continue
-            in_flight.append(workers.submit(index, item))
-            index += 1
-        if not isinstance(source_error, StopIteration):
-            raise source_error
-    finally:
-        workers.close()
+def _log_and_run(step: "Operator", *arguments: Any) -> Any:
+    LOGGER.debug("%s takes a %s", step.name, type(arguments[0]).__name__)
+    return step.run(*arguments)
 
 
 class _Turns:
     """Lets items through a step one at a time, by index."""
 
-    def __init__(self) -> None:
+    def __init__(self, step: "Operator") -> None:
+        self._step = step
         self._changed = threading.Condition()
         self._next = 0
         self._closed = False
 
-    def take(self, index: int, call: Call, value: Any) -> Any:
+    def take(self, value: Any, context: FrameContext) -> Any:
         with self._changed:
-            self._changed.wait_for(lambda: self._next == index or self._closed)
+            self._changed.wait_for(lambda: self._next == context.index or self._closed)
             if self._closed:
                 raise RuntimeError("the stream was closed")
-            value = call(value)
+            value = run_steps([self._step], value, context)
             self._next += 1
             self._changed.notify_all()
             return value
@@ -105,61 +60,82 @@ class _Turns:
             self._changed.notify_all()
 
 
-class _Workers:
-    """One thread per place in the window, so an item that waits for its turn never starves an earlier one."""
+class _Window:
+    """A thread for each place in the window, so a frame that waits for its turn never starves an earlier one."""
 
-    def __init__(self, steps: Sequence[Step]) -> None:
-        self._steps = [(step.run, _Turns() if step.in_order else None) for step in steps]
+    def __init__(self, steps: Sequence["Operator"], size: int) -> None:
+        self._size = size
+        self._turns = {step.name: _Turns(step) for step in steps if step.in_order}
+        self._steps = [
+            step.changed(run=self._turns[step.name].take, takes_context=True) if step.in_order else step
+            for step in steps
+        ]
         self._threads: list[threading.Thread] = []
-        self._unclaimed: deque[_Job] = deque()  # a job is claimed by removing it, which is atomic
+        self._unclaimed: deque[FrameContext] = deque()  # a frame is claimed by removing it, which is atomic
         self._wake: SimpleQueue[bool] = SimpleQueue()
+        # A worker puts a frame's result or error in the outbox of its place, which is its index modulo the size.
+        self._outboxes: list[SimpleQueue[tuple[Any, BaseException | None]]] = []
 
-    def start_one(self) -> None:
-        self._threads.append(start_thread("worker", self._work))
-
-    def submit(self, index: int, item: Any) -> _Job:
-        job: _Job = index, item, SimpleQueue()
-        self._unclaimed.append(job)
-        if self._wake.qsize() < len(self._unclaimed):
-            self._wake.put(True)
-        return job
-
-    def result(self, oldest: _Job) -> Any:
-        """Nothing can be yielded before the oldest job, so the caller runs it itself if no worker has begun it."""
-        index, item, outbox = oldest
-        try:
-            self._unclaimed.remove(oldest)
-        except ValueError:
-            pass
-        else:
-            return self._run(index, item)
-        result, error = outbox.get()
-        if error:
-            raise error
-        return result
+    def results(self, pull: Callable[[Iterator[Any]], Any], items: Iterator[Any]) -> Generator[Any, None, None]:
+        size, unclaimed, outboxes, wake = self._size, self._unclaimed, self._outboxes, self._wake
+        in_flight: deque[FrameContext] = deque()
+        index = 0
+        source_error: Exception | None = None
+        with batch_scheduling(), closing(self):
+            while in_flight or not source_error:
+                # A finished result goes out before the next pull, which may block on a slow source.
+                if in_flight and (
+                    source_error or len(in_flight) == size or not outboxes[in_flight[0].index % size].empty()
+                ):
+                    yield self._result(in_flight.popleft())
+                    continue
+                if index < size:
+                    outboxes.append(SimpleQueue())
+                    if size > 1:  # else the calling thread runs every frame
+                        self._threads.append(start_thread("worker", self._work))
+                try:
+                    context = FrameContext(pull(items), index)
+                except Exception as ended:
+                    source_error = ended
+                    continue
+                in_flight.append(context)
+                unclaimed.append(context)
+                if wake.qsize() < len(unclaimed):
+                    wake.put(True)
+                index += 1
+            if not isinstance(source_error, StopIteration):
+                raise source_error
 
     def close(self) -> None:
         self._unclaimed.clear()
-        for _, turns in self._steps:
-            if turns:
-                turns.close()
+        for turns in self._turns.values():
+            turns.close()
         for _ in self._threads:
             self._wake.put(False)
         for thread in self._threads:
             thread.join()
 
-    def _run(self, index: int, value: Any) -> Any:
-        for call, turns in self._steps:
-            value = call(value) if turns is None else turns.take(index, call, value)
-        return value
+    def _result(self, oldest: FrameContext) -> Any:
+        """Nothing can be yielded before the oldest frame, so the caller runs it itself if no worker has begun it."""
+        try:
+            self._unclaimed.remove(oldest)
+        except ValueError:
+            pass
+        else:
+            return run_steps(self._steps, oldest.picture, oldest)
+        result, error = self._outboxes[oldest.index % self._size].get()
+        if error:
+            raise error
+        return result
 
     def _work(self) -> None:
         while self._wake.get():
             try:
-                index, item, outbox = self._unclaimed.popleft()
+                context = self._unclaimed.popleft()
             except IndexError:
                 continue
+            outbox = self._outboxes[context.index % self._size]
             try:
-                outbox.put((self._run(index, item), None))
+                outbox.put((run_steps(self._steps, context.picture, context), None))
             except BaseException as error:
                 outbox.put((None, error))

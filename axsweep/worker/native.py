@@ -13,7 +13,8 @@ from axsweep.errors import UserError
 from axsweep.records.point import Point
 from axsweep.records.run import Outcome
 from axsweep.records.schema import CURRENT_VERSION
-from axsweep.runtime import assemble
+from axsweep.runtime import engines
+from axsweep.runtime.engines.model_file import model_files
 from axsweep.worker.recipe import load_recipe
 
 
@@ -23,8 +24,9 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
 
     assert point.video.path
     budget = {name: value for name, value in asdict(point.budget).items() if name != "name"}
-    pipeline, load_ms = _load(point)
-    with contextlib.closing(Clip(point.video.path)) as clip:
+    # The scope stays open while measuring, since a step may load its model on its first frame.
+    with engines.using(point.backend, point.cores) as scope, contextlib.closing(Clip(point.video.path)) as clip:
+        pipeline, load_ms = _load(point)
         # First, while a stateful step is still fresh, unless that would warm a pipeline that is wanted cold.
         sketch = fingerprint(pipeline, clip) if point.budget.warmup else None
         try:
@@ -33,7 +35,7 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
             return Outcome("refused", str(refusal))
         provenance = {
             "output.fingerprint": sketch or fingerprint(pipeline, clip),
-            **{f"engine.{name}": value for name, value in assemble.engine_settings().items()},
+            **{f"engine.{name}": value for name, value in scope.settings().items()},
         }
     damage = result.source.get("damage")
     return Outcome(
@@ -49,12 +51,11 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
 
 def _load(point: Point) -> tuple[Any, float]:
     """The optimized pipeline, and the time in ms that building it took, which leaves out importing the engine."""
-    from axsweep.runtime import op
+    from axsweep.runtime import assemble, op
 
-    assemble.use_backend(point.backend, point.cores)
     build_pipeline = load_recipe(point.model.recipe) if point.model.recipe else None
     if point.model.path:
-        assemble.import_engine()
+        engines.import_engine(point.backend)
     started = time.perf_counter()
     built = build_pipeline(point.model.path) if build_pipeline else assemble.pipeline_for(point.model)
     if not callable(built):
@@ -76,13 +77,14 @@ def check(point: Point) -> Outcome:
     """Load the model and feed it a frame. A recipe's model may be of any kind, so only its file is looked at."""
     path = point.model.path
     assert path
-    files = assemble.model_files(path)
+    files = model_files(path)
     if not point.model.recipe:
         import numpy as np
 
-        assemble.use_backend(point.backend, 1)
         try:
-            assemble.pipeline_for(point.model).optimized()(np.full((64, 64, 3), 128, np.uint8))
+            with engines.using(point.backend, 1):
+                pipeline, _ = _load(point)
+                pipeline(np.full((64, 64, 3), 128, np.uint8))
         except UserError:
             raise
         except Exception as error:  # each engine has its own kinds

@@ -1,21 +1,19 @@
-"""Each test starts with the default engine, and leaves no thread behind."""
+"""A fixture for each engine, and a check that no test leaves a thread behind."""
 
 import pytest
 
 from axsweep.records.point import Backend
-from axsweep.runtime.assemble import use_backend
+from axsweep.runtime import engines
 from tests.runtime.builders import our_threads
 
 
 @pytest.fixture(autouse=True)
-def default_backend():
-    use_backend(Backend())
+def no_thread_left():
     yield
-    use_backend(Backend())
     assert not our_threads()
 
 
 @pytest.fixture(params=["onnxruntime", "openvino"])
 def engine(request):
-    use_backend(Backend(request.param))
-    return request.param
+    with engines.using(Backend(request.param)):
+        yield request.param

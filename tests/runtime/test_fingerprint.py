@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from axsweep.records.fingerprint import same_output
 from axsweep.records.point import Backend
-from axsweep.runtime import op
-from axsweep.runtime.assemble import use_backend
+from axsweep.runtime import engines, op
 from axsweep.runtime.fingerprint import fingerprint
 from tests.runtime.builders import configured, noise, write_conv, write_video
 
@@ -47,8 +46,8 @@ def test_a_broken_model_shows_behind_empty_detections(tmp_path):
 def test_fusing_and_the_engine_leave_it_the_same(tmp_path):
     clip, model = write_video(tmp_path / "a.mp4"), write_conv(tmp_path / "m.onnx")
     unfused = fingerprint(configured(model), clip)
-    use_backend(Backend("openvino"))
-    assert same_output(unfused, fingerprint(configured(model).optimized(), clip))
+    with engines.using(Backend("openvino")):
+        assert same_output(unfused, fingerprint(configured(model).optimized(), clip))
 
 
 @pytest.mark.parametrize(

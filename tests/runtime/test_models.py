@@ -7,9 +7,9 @@ from onnx import helper
 
 from axsweep.errors import UserError
 from axsweep.records.point import Backend
-from axsweep.runtime import op
-from axsweep.runtime.assemble import check_model_file, engine_settings, model_files, use_backend
+from axsweep.runtime import engines, op
 from axsweep.runtime.demo import write_demo_clip, write_demo_model
+from axsweep.runtime.engines.model_file import model_files
 from axsweep.runtime.engines.ov import import_openvino
 from axsweep.runtime.video.clip import probe
 from tests.runtime.builders import configured, noise, tensor_info, write_conv, write_echo, write_graph
@@ -130,7 +130,7 @@ def test_a_file_that_is_not_there_is_said_so(path, name, content, message):
     write_conv(path, **EXTERNAL).with_name(name).unlink()
     if content is not None:
         path.with_name(name).write_text(content)
-    for attempt in (check_model_file, op.load):
+    for attempt in (model_files, op.load):
         with pytest.raises(UserError, match=f"{name}.*{message}"):
             attempt(path)
 
@@ -156,24 +156,23 @@ def test_a_file_that_is_no_model_is_a_user_error(path, engine):
     ],
 )
 def test_a_setting_that_cannot_take_effect_is_refused(path, backend, message):
-    use_backend(backend)
-    with pytest.raises(UserError, match=message):
+    with engines.using(backend) as scope, pytest.raises(UserError, match=message):
         op.load(write_conv(path))
-    assert engine_settings() == {}
+    assert scope.settings() == {}
 
 
 def test_the_settings_in_effect_are_recorded(path, engine):
     op.load(write_conv(path))
     expected = {"device": "CPU", "precision": "f32"} if engine == "openvino" else {"device": "CPUExecutionProvider"}
-    assert engine_settings().items() >= {"name": engine, "threads": "1", **expected}.items()
+    assert engines.current().settings().items() >= {"name": engine, "threads": "1", **expected}.items()
 
 
 @pytest.mark.parametrize("precision", ["f16", "bf16"])
 def test_openvino_runs_at_the_precision_asked_for_or_refuses(path, precision):
-    use_backend(Backend("openvino", precision=precision))
     try:
-        op.load(write_conv(path))
-        outcome = engine_settings()["precision"]
+        with engines.using(Backend("openvino", precision=precision)) as scope:
+            op.load(write_conv(path))
+        outcome = scope.settings()["precision"]
     except UserError as error:
         outcome = str(error)
     assert outcome == precision or "would run at" in outcome
@@ -190,8 +189,8 @@ def test_both_engines_and_an_ir_file_agree_on_the_demo(tmp_path):
     expected = list(configured(model).optimized().stream(clip, 1))
     assert np.ptp(expected, axis=0).max() > 0.01
     for backend, file in [(Backend(threads=2), model), (Backend("openvino"), model), (Backend("openvino"), ir)]:
-        use_backend(backend, 5)
-        np.testing.assert_allclose(list(configured(file).optimized().stream(clip, 5)), expected, atol=1e-4)
+        with engines.using(backend, 5):
+            np.testing.assert_allclose(list(configured(file).optimized().stream(clip, 5)), expected, atol=1e-4)
 
 
 def test_the_demo_is_the_same_every_time(tmp_path):
@@ -206,7 +205,7 @@ def test_the_demo_is_the_same_every_time(tmp_path):
     ("code", "unwanted"),
     [
         ("import axsweep.bench", "av numpy onnxruntime psutil click argparse cv2"),
-        ("assemble.model_files('model.onnx')", "av numpy onnx onnxruntime"),
+        ("from axsweep.worker import native; native.model_files('model.onnx')", "av numpy onnx onnxruntime"),
         ("from axsweep.runtime import op; op.load('model.onnx')", "onnx cv2 openvino"),
         (
             "from axsweep.runtime import op, engines; op.load('model.onnx', backend=engines.Backend('openvino'))",
@@ -216,7 +215,7 @@ def test_the_demo_is_the_same_every_time(tmp_path):
 )
 def test_nothing_needless_is_imported(path, code, unwanted):
     write_conv(path)
-    script = f"import sys; from axsweep.runtime import assemble; {code}; print(*sys.modules)"
+    script = f"import sys; {code}; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not set(unwanted.split()) & set(modules)
 

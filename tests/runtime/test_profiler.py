@@ -27,7 +27,7 @@ def test_stages_rank_among_operators_by_total_time():
     profiler = OperatorProfiler()
     profiler.record("blur", 1.0, 0.5, 10)
     profiler.record("blur", 3.0, 1.5, 20)
-    profiler.record_stage("source_pull", 5.0)
+    profiler.record("source_pull", 5.0, kind="stage")
     profiler.record("infer", 6.0, kind="device")
     summary = profiler.summary()
     assert [(name, row.pop("kind")) for name, row in summary.items()] == [

@@ -1,13 +1,16 @@
 import itertools
 import logging
+import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from axsweep.bench import benchmark_pipeline
 from axsweep.runtime import op, scheduler
 from tests.runtime.builders import our_threads, write_video
 
@@ -153,3 +156,45 @@ def test_debug_logging_logs_each_frame(caplog):
     caplog.set_level(logging.DEBUG, "axsweep.runtime")
     list(op.seq(double).stream(range(3), 2))
     assert caplog.messages == ["double takes a int"] * 3
+
+
+linux_only = pytest.mark.skipif(not hasattr(os, "SCHED_BATCH"), reason="needs Linux's scheduling policies")
+
+
+def policy(_=None):
+    return os.sched_getscheduler(0)
+
+
+@linux_only
+@pytest.mark.parametrize("window", WINDOWS)
+@pytest.mark.parametrize("own", ["SCHED_OTHER", "SCHED_BATCH", "SCHED_IDLE"])
+def test_steps_run_under_batch_scheduling_and_the_caller_gets_its_own_back(window, own):
+    def run():
+        os.sched_setscheduler(0, getattr(os, own), os.sched_param(0))
+        during, after = set(op.seq(policy).stream(range(50), window)), {policy()}
+        next(op.seq(policy).stream(range(50), window))
+        after.add(policy())
+        with pytest.raises(KeyError):
+            list(op.seq(fail_on(3)).stream(range(50), window))
+        return during, after | {policy()}
+
+    with ThreadPoolExecutor(1) as thread:
+        during, after = thread.submit(run).result()
+    assert during == {os.SCHED_IDLE if own == "SCHED_IDLE" else os.SCHED_BATCH}
+    assert after == {getattr(os, own)}
+
+
+@linux_only
+def test_a_stream_that_another_thread_closes_restores_the_one_that_began_it():
+    before, stream = policy(), op.seq(double).stream(range(9), 2)
+    next(stream)
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(stream.close).result()
+    assert policy() == before
+
+
+@linux_only
+def test_every_timed_pass_runs_under_batch_scheduling():
+    before, seen = policy(), set()
+    benchmark_pipeline(op.device(lambda _: seen.add(policy())), [0], cores=1, warmup=0, iterations=2, device_frames=2)
+    assert (seen, policy()) == ({os.SCHED_BATCH}, before)

@@ -1,10 +1,13 @@
-"""Inference engines behind one interface, and the settings that this process opens them with."""
+"""The interface that an inference engine implements, and the scope that says which engine `op.load` uses."""
 
 import pkgutil
-from collections.abc import Callable, Mapping
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from axsweep.backends import EngineBackend
 from axsweep.errors import UserError
@@ -14,61 +17,76 @@ from axsweep.records.point import Backend
 class Input(NamedTuple):
     name: str
     shape: tuple[int | str, ...]  # text stands for a dynamic size
-    dtype: str
+    dtype: str  # as NumPy names it
 
 
-class Engine(Protocol):
+class Engine(ABC):
+    """Runs one model file. A subclass sets `inputs` in its constructor, and implements `run`.
+
+    Import the library at the top of the subclass's module, which keeps that time out of `load_ms`. Raise UserError for
+    a file that cannot be loaded, or a setting that cannot take effect.
+    """
+
     inputs: list[Input]
 
+    def __init__(self, path: Path, backend: Any, cores: int | None) -> None:
+        """`backend` is the `EngineBackend` whose `ENGINE` names this class. `cores` is the run's window, if known."""
+        self.path, self.backend, self.cores = path, backend, cores
+
     def start(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
-        """Get ready to run, with those of the inputs' shapes that are known. Returns the settings in effect."""
+        """Called once before any run, with the inputs' shapes where known. Returns the settings really in effect."""
+        return {}
 
-    def reserve(self, window: int) -> None:
-        """Get ready for this many concurrent calls of `run`."""
+    def reserve(self, window: int) -> None:  # noqa: B027 (optional)
+        """Get ready for this many concurrent calls of `run`, so that no frame pays for it."""
 
+    @abstractmethod
     def run(self, feed: dict[str, Any]) -> list[Any]:
-        """The outputs, which belong to the caller."""
+        """The outputs, in memory of their own, for an array by input name. Several threads call it at once."""
 
 
 @dataclass
-class _Process:
+class EngineScope:
+    """The back end that models are loaded on, and the settings of each engine that has started under it."""
+
     backend: Backend = field(default_factory=Backend)
     cores: int | None = None
-    loaded: list[dict[str, str]] = field(default_factory=list)
+    started: list[dict[str, str]] = field(default_factory=list)
+    opener: int = field(default_factory=threading.get_ident)
+
+    def settings(self) -> dict[str, str]:
+        """What is in effect in those engines. Where they differ, each value is listed."""
+        names = dict.fromkeys(name for settings in self.started for name in settings)
+        return {name: ", ".join(dict.fromkeys(each[name] for each in self.started if name in each)) for name in names}
 
 
-_process = _Process()
+# Not a ContextVar, which a thread that a recipe starts would not inherit: it would load on the default back end.
+_open_scopes: list[EngineScope] = []
+_opening = threading.Lock()
 
 
-def use_backend(backend: Backend, cores: int | None = None) -> None:
-    """Set the engine settings of every later `op.load` in this process, and forget the engines loaded before."""
-    _process.backend, _process.cores, _process.loaded = backend, cores, []
+def current() -> EngineScope:
+    """The innermost open scope, or else the defaults."""
+    return next(reversed(_open_scopes), None) or EngineScope()
 
 
-def engine_settings() -> dict[str, str]:
-    """What is in effect in the engines loaded. Where they differ, each value is listed."""
-    names = dict.fromkeys(name for settings in _process.loaded for name in settings)
-    return {
-        name: ", ".join(dict.fromkeys(settings[name] for settings in _process.loaded if name in settings))
-        for name in names
-    }
+@contextmanager
+def using(backend: Backend, cores: int | None = None) -> Iterator[EngineScope]:
+    """Until the block ends, `op.load` uses this back end on every thread. Blocks nest, within one thread only."""
+    scope = EngineScope(backend, cores)
+    with _opening:
+        if current().opener != scope.opener:
+            raise UserError("another thread is in an engines.using() block; give this one's op.load a backend= instead")
+        _open_scopes.append(scope)
+    try:
+        yield scope
+    finally:
+        _open_scopes.pop()
 
 
-def import_engine(backend: Backend | None = None) -> Callable[[Path, Backend, int | None], Engine]:
-    """Import a backend's library, by default this process's, and give its engine's class. Raises UserError."""
-    backend = backend or _process.backend
+def import_engine(backend: Backend) -> type[Engine]:
+    """Import a back end's engine, and its library with it. Raises UserError."""
     if not isinstance(backend, EngineBackend):
         raise UserError(f"backend={backend.kind} has no engine for op.load; it takes its vendor's recipe")
-    engine: Callable[[Path, Backend, int | None], Engine] = pkgutil.resolve_name(backend.ENGINE)
+    engine: type[Engine] = pkgutil.resolve_name(backend.ENGINE)
     return engine
-
-
-def open_engine(path: Path, backend: Backend | None) -> Engine:
-    """Raises UserError."""
-    return import_engine(backend)(path, backend or _process.backend, _process.cores)
-
-
-def start_engine(engine: Engine, shapes: Mapping[str, tuple[int, ...]]) -> None:
-    """Raises UserError."""
-    if (settings := engine.start(shapes)) not in _process.loaded:
-        _process.loaded.append(settings)

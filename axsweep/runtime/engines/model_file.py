@@ -12,15 +12,11 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _EXTERNAL_DATA_KEY = b"\x0a\x08location\x12"  # as protobuf writes it
 
 
-def check_model_file(path: str | os.PathLike[str]) -> None:
-    """Raises UserError if the model, or a side file of it, is missing, unreadable, empty or a Git LFS pointer."""
-    model_files(path)
-
-
 def model_files(path: str | os.PathLike[str]) -> list[Path]:
-    """The path to load, then its side files: ONNX external data, or the `.bin` of an OpenVINO IR. Raises UserError.
+    """The path to load, then its side files: ONNX external data, or the `.bin` of an OpenVINO IR.
 
-    The path is the one given, unless it is a link and the side files lie beside its target.
+    The path is the one given, unless it is a link and the side files lie beside its target. Raises UserError if
+    any of them is missing, unreadable, empty or a Git LFS pointer.
     """
     path = Path(path)
     _check(path, str(path))

@@ -9,7 +9,7 @@ import onnxruntime
 
 from axsweep.backends.engines import OnnxRuntime
 from axsweep.errors import UserError, suggestion
-from axsweep.runtime.engines import Input
+from axsweep.runtime.engines import Engine, Input
 from axsweep.runtime.engines.lanes import Lanes
 
 _SUFFIX = "ExecutionProvider"
@@ -19,13 +19,15 @@ _DTYPES = {"tensor(float)": "float32", "tensor(double)": "float64"}
 _PRECISIONS = {"float32": "f32", "float16": "f16"}
 
 
-class OrtEngine:
+class OrtEngine(Engine):
     """`backend.device` is an execution provider, such as `cpu`, `cuda` or `cuda:1`."""
+
+    backend: OnnxRuntime
 
     def __init__(self, path: Path, backend: OnnxRuntime, cores: int | None) -> None:
         if path.suffix.lower() == ".xml":
             raise UserError(f"{path}: an OpenVINO IR file needs backend=openvino")
-        self._path, self._backend = path, backend
+        super().__init__(path, backend, cores)
         name, _, index = backend.device.partition(":")
         self._provider = _provider(name)
         options = {**backend.options, **({"device_id": index} if index else {})}
@@ -49,16 +51,15 @@ class OrtEngine:
             self._lanes.give_back(self._session)
 
     def start(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
-        asked = self._backend.precision
+        asked = self.backend.precision
         if asked and asked.lower() not in {_PRECISIONS.get(put.dtype) for put in self.inputs}:
             raise UserError(
-                f"{self._path}: ONNX Runtime runs a model at its own precision, not at backend.precision={asked}; "
+                f"{self.path}: ONNX Runtime runs a model at its own precision, not at backend.precision={asked}; "
                 "convert the model, or use backend=openvino"
             )
         settings = {
-            "name": "onnxruntime",
             "device": self._provider,
-            "threads": str(self._backend.threads),
+            "threads": str(self.backend.threads),
             "precision": "the model's own",
             **self._session_options,
             **self._session.get_provider_options().get(self._provider, {}),
@@ -69,7 +70,7 @@ class OrtEngine:
                 nodes[part.ep_name] += len(part.get_nodes())
             if not nodes[self._provider]:
                 raise UserError(
-                    f"{self._path}: {self._provider} failed to start or took no part of the model, which would run "
+                    f"{self.path}: {self._provider} failed to start or took no part of the model, which would run "
                     "on the CPU instead; check its driver and libraries, or use backend.device=cpu"
                 )
             settings["nodes_left_on_cpu"] = str(nodes[_CPU])
@@ -88,7 +89,7 @@ class OrtEngine:
 
     def _open(self) -> Any:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._backend.threads
+        options.intra_op_num_threads = self.backend.threads
         options.log_severity_level = 3
         # A thread that spins for work takes a core from the decoder or from another frame.
         entries = {"session.intra_op.allow_spinning": "0", **self._session_options}
@@ -98,9 +99,9 @@ class OrtEngine:
             options.add_session_config_entry(key, value)
         providers = [(self._provider, self._provider_options)]
         try:
-            return onnxruntime.InferenceSession(str(self._path), options, providers, enable_fallback=False)
+            return onnxruntime.InferenceSession(str(self.path), options, providers, enable_fallback=False)
         except Exception as error:  # its exceptions share no base class
-            raise UserError(f"{self._path}: ONNX Runtime cannot load it: {error}") from error
+            raise UserError(f"{self.path}: ONNX Runtime cannot load it: {error}") from error
 
 
 def _provider(device: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from axsweep.backends.engines import OpenVino
 from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError, suggestion
-from axsweep.runtime.engines import Input
+from axsweep.runtime.engines import Engine, Input
 from axsweep.runtime.engines.lanes import Lanes
 
 _CONVERTER = "openvino.tools.ovc"
@@ -34,18 +34,23 @@ def import_openvino() -> Any:
             del sys.modules[_CONVERTER]
 
 
+openvino = import_openvino()
+
+
 @cache
 def _core() -> Any:
     """One for the life of the process: after several have come and gone, the next signal (Ctrl-C) can crash it."""
-    return import_openvino().Core()
+    return openvino.Core()
 
 
-class OpenVinoEngine:
+class OpenVinoEngine(Engine):
     """`backend.device` is one device, such as `cpu`, `gpu`, `gpu.1` or `npu`. Each frame in flight has a request."""
 
+    backend: OpenVino
+
     def __init__(self, path: Path, backend: OpenVino, cores: int | None) -> None:
-        self._path, self._backend, self._cores = path, backend, cores
-        self._core, self._tensor = _core(), import_openvino().Tensor
+        super().__init__(path, backend, cores)
+        self._core = _core()
         self._device = backend.device.upper()
         # AUTO and HETERO are not among these: they run on the CPU whenever the device named is not ready.
         devices = ["CPU"] if self._device == "CPU" else self._core.available_devices
@@ -68,18 +73,17 @@ class OpenVinoEngine:
                 self._model.reshape({self._ports[name]: list(shape) for name, shape in shapes.items()})
             compiled = self._core.compile_model(self._model, self._device, config)
         except Exception as error:
-            raise UserError(f"{self._path}: OpenVINO cannot compile it: {_last_words(error)}") from error
+            raise UserError(f"{self.path}: OpenVINO cannot compile it: {_last_words(error)}") from error
         self._lanes = Lanes(partial(_lane, compiled))
         known = compiled.get_property("SUPPORTED_PROPERTIES")
         precision = compiled.get_property(_PRECISION).get_type_name() if _PRECISION in known else "unknown"
-        if self._backend.precision and precision != config[_PRECISION]:
+        if self.backend.precision and precision != config[_PRECISION]:
             raise UserError(f"backend.precision={config[_PRECISION]}: this {self._device} would run at {precision}")
         settings = {
-            "name": "openvino",
             "device": self._device,
             "device_name": str(self._core.get_property(self._device, "FULL_DEVICE_NAME")).strip(),
             "precision": precision,
-            **self._backend.options,
+            **self.backend.options,
         }
         if "NUM_STREAMS" in known:
             settings["streams"] = str(streams := int(compiled.get_property("NUM_STREAMS")))
@@ -95,7 +99,7 @@ class OpenVinoEngine:
         # The request doesn't keep these alive, and it shares only writable, contiguous memory.
         arrays = {name: np.require(value, requirements=("C", "W")) for name, value in feed.items()}
         for name, array in arrays.items():
-            request.set_input_tensor(self._ports[name], self._tensor(array, shared_memory=True))
+            request.set_input_tensor(self._ports[name], openvino.Tensor(array, shared_memory=True))
         request.start_async()
         request.wait()
         outputs = [view.copy() for view in views or _views(request)]
@@ -105,13 +109,13 @@ class OpenVinoEngine:
     def _config(self) -> dict[str, Any]:
         # Left to itself, OpenVINO lowers the precision wherever the hardware allows.
         own = "f16" if any(put.dtype == "float16" for put in self.inputs) else "f32"
-        precision = (self._backend.precision or own).lower()
+        precision = (self.backend.precision or own).lower()
         if precision not in _PRECISIONS:
             raise UserError(f"unknown backend.precision {precision}; {suggestion(precision, _PRECISIONS)}")
         config: dict[str, Any] = {_PRECISION: precision}
         if self._device == "CPU":
             # Streams don't depend on the window, so neither does serial latency. Unpinned, they can avoid the decoder.
-            threads = self._backend.threads
+            threads = self.backend.threads
             streams = max(1, int(usable_cpus() // threads))
             config |= {
                 "NUM_STREAMS": str(streams),
@@ -121,9 +125,9 @@ class OpenVinoEngine:
             }
         else:
             # Automatic batching would hold a lone frame back until its timeout.
-            hint = "LATENCY" if self._cores == 1 else "THROUGHPUT"
+            hint = "LATENCY" if self.cores == 1 else "THROUGHPUT"
             config |= {"PERFORMANCE_HINT": hint, "ALLOW_AUTO_BATCHING": False}
-        return config | self._backend.options
+        return config | self.backend.options
 
 
 def _lane(compiled: Any) -> tuple[Any, list[Any] | None]:

@@ -1,52 +1,54 @@
 """Operators, and sequences of them."""
 
-import copy
 import os
 from collections.abc import Callable, Generator, Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, Literal, Self
 
 from axsweep.runtime import scheduler
+from axsweep.runtime.context import FrameContext, run_steps
 from axsweep.runtime.profiler import SOURCE_PULL
-from axsweep.runtime.streaming import Call, Step, stream_steps
+from axsweep.runtime.streaming import stream_steps
+from axsweep.runtime.video.source import play
 
 
 class Operator:
     """A step that turns one value into the next. Several threads may run it at once, unless it is `in_order`."""
 
     name: str
+    run: Callable[..., Any]  # takes the value, and then the `FrameContext` if `takes_context`
+    takes_context = False
     kind: Literal["host", "device"] = "host"
     in_order = False
     takes_frames = False  # it accepts a decoded `Frame`, so the source need not convert to RGB
     releases_gil = False  # its work is done in native code
     keeps_input = True  # its result, or its state, may refer to its input
 
-    def run(self, value: Any) -> Any:
-        raise NotImplementedError
-
     def __call__(self, value: Any) -> Any:
-        return self.run(value)
+        return run_steps(self.steps_to_run, value, FrameContext(value))
 
     def __repr__(self) -> str:
-        return f"<{self.kind} operator {self.name}>"
+        return f"seq({', '.join(_named(self.steps))})"
 
     @property
     def steps(self) -> Sequence["Operator"]:
         return (self,)
 
     @property
-    def calls(self) -> Sequence[Call]:
-        """What to call for each of the steps."""
-        return (self.run,)
+    def steps_to_run(self) -> Sequence["Operator"]:
+        """The same steps, each in its `lending` form where the next one allows that."""
+        return (self,)
 
-    def lending(self) -> Call:
-        """Like `run`, but a result may be overwritten by the same thread's next call."""
-        return self.run
+    def lending(self) -> Self:
+        """The same step, but a result may be overwritten by the same thread's next call."""
+        return self
 
     def changed(self, **attributes: Any) -> Self:
-        """A copy with other attributes."""
-        other = copy.copy(self)
-        vars(other).update(attributes)
+        """A copy with other attributes. Python reads those of a `copy.copy` more slowly, which a stream would show."""
+        other = object.__new__(type(self))
+        for name, value in (vars(self) | attributes).items():
+            setattr(other, name, value)
         return other
 
     def reserve(self, window: int) -> None:
@@ -78,32 +80,30 @@ class Operator:
         settings = scheduler.current()
         window = settings.window(max_in_flight)
         self.reserve(window)
-        named = zip(_named(self.steps).items(), self.calls, strict=True)
-        steps = [Step(name, step.kind, step.in_order, step.releases_gil, call) for (name, step), call in named]
-        if not isinstance(source, str | os.PathLike):
-            return stream_steps(steps, source, window, settings.profiler)
-        from axsweep.runtime.video.source import play
-
-        return play(
-            source, self.takes_frames, window, lambda frames: stream_steps(steps, frames, window, settings.profiler)
-        )
+        steps = [step.changed(name=name) for name, step in _named(self.steps_to_run).items()]
+        streamed = partial(stream_steps, steps, window=window, profiler=settings.profiler)
+        if isinstance(source, str | os.PathLike):
+            return play(source, self.takes_frames, window, streamed)
+        return streamed(source)
 
 
 class Function(Operator):
     """A plain callable, named after itself."""
 
-    def __init__(self, function: Callable[[Any], Any], name: str | None = None) -> None:
+    def __init__(self, function: Callable[..., Any], takes_context: bool = False) -> None:
         if not callable(function):
             raise TypeError(f"a pipeline's step must be an operator or a callable, not {function!r}")
         named = getattr(function, "func", function)  # functools.partial
-        self.name = name or str(getattr(named, "__name__", type(named).__name__))
-        self.run = function  # type: ignore[method-assign, assignment]
+        self.name = str(getattr(named, "__name__", type(named).__name__))
+        self.run, self.takes_context = function, takes_context
 
 
 class Seq(Operator):
     """Operators run one after another. Nested sequences are flattened."""
 
     name = "seq"
+    steps: Sequence[Operator] = ()
+    steps_to_run: Sequence[Operator] = ()
 
     def __init__(self, parts: Iterable[Callable[[Any], Any]]) -> None:
         steps = [step for part in parts for step in as_operator(part).steps]
@@ -111,29 +111,13 @@ class Seq(Operator):
             raise ValueError("a pipeline needs at least one step")
         for index in range(len(steps) - 1):
             steps[index : index + 2] = steps[index].placed_before(steps[index + 1])
-        self._steps = tuple(steps)
-        lent = [step.run if following.keeps_input else step.lending() for step, following in pairwise(steps)]
-        self._calls = (*lent, steps[-1].run)
+        self.steps = tuple(steps)
+        lent = [step if following.keeps_input else step.lending() for step, following in pairwise(steps)]
+        self.steps_to_run = (*lent, steps[-1])
         self.takes_frames = steps[0].takes_frames
 
-    def __repr__(self) -> str:
-        return f"seq({', '.join(_named(self._steps))})"
-
-    @property
-    def steps(self) -> Sequence[Operator]:
-        return self._steps
-
-    @property
-    def calls(self) -> Sequence[Call]:
-        return self._calls
-
-    def run(self, value: Any) -> Any:
-        for call in self._calls:
-            value = call(value)
-        return value
-
     def reserve(self, window: int) -> None:
-        for step in self._steps:
+        for step in self.steps:
             step.reserve(window)
 
 

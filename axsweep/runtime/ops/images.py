@@ -1,13 +1,12 @@
 """Operators on images: colour conversion, and fitting to a size."""
 
-import threading
-from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.model import Color
+from axsweep.runtime.context import FrameContext, Placement
 from axsweep.runtime.ops.base import Operator
 from axsweep.runtime.video.frame import Array, Frame, channels_of
 
@@ -25,10 +24,6 @@ def convert_color(planes: list[Array], color: Color) -> list[Array]:
     return [(luma + np.float32(0.5)).astype(np.uint8) if red.dtype == np.uint8 else luma]
 
 
-def _interleave(planes: Sequence[Array]) -> Array:
-    return planes[0].copy() if len(planes) == 1 else np.stack(planes, axis=-1)
-
-
 class ConvertColor(Operator):
     name = "color"
     takes_frames = True
@@ -39,38 +34,19 @@ class ConvertColor(Operator):
         self.color = color
 
     def run(self, value: Any) -> Array:
-        return _interleave(convert_color(channels_of(value), self.color))
+        planes = convert_color(channels_of(value), self.color)
+        return planes[0].copy() if len(planes) == 1 else np.stack(planes, axis=-1)
 
     def placed_before(self, following: Operator) -> tuple[Operator, Operator]:
         # The two commute, and the decoder's own planes resize faster and more exactly than converted ones.
         return (following, self) if isinstance(following, Fit) else (self, following)
 
 
-class Placement(NamedTuple):
-    """Where a frame, once resized to `width` by `height`, lies on the output. A negative corner crops it."""
-
-    left: int
-    top: int
-    width: int
-    height: int
-    frame_width: int
-    frame_height: int
-
-
-class _Latest(threading.local):
-    """One thread takes a frame through every step, so a later step finds that frame's placement here."""
-
-    placement: Placement | None = None
-
-
-latest = _Latest()
-
-
 class Fit(Operator):
     """Stretches an image to a size, with an antialiased bilinear filter. Subclasses keep the aspect ratio."""
 
     name = "resize"
-    takes_frames = True
+    takes_frames = takes_context = True
     pad = 0
 
     def __init__(self, width: int, height: int) -> None:
@@ -82,13 +58,14 @@ class Fit(Operator):
         """The size to which a frame of this size is resized, before it is centred on the output."""
         return self.width, self.height
 
-    def place(self, image: Frame | Array, fine: bool = False) -> tuple[list[Array], tuple[slice, slice]]:
+    def place(self, image: Frame | Array, context: FrameContext, fine: bool) -> tuple[list[Array], tuple[slice, slice]]:
         """The visible part of the resized planes, and the rows and columns of the output that it covers."""
         frame = Frame.of(image)
         size = frame.size
         width, height = self.resized(*size)
         left, top = int((self.width - width) / 2), int((self.height - height) / 2)
-        latest.placement = Placement(left, top, width, height, *size)
+        earlier, placed = context.placement, Placement(left, top, width, height, size, (self.width, self.height))
+        context.placement = earlier.then(placed) if earlier and earlier.output_size == size else placed
         planes = frame.planes(width, height, fine)
         if left < 0 or top < 0 or width > self.width or height > self.height:
             planes = [plane[-top : self.height - top, -left : self.width - left] for plane in planes]
@@ -97,8 +74,8 @@ class Fit(Operator):
             planes = planes[:1]
         return planes, (slice(top, top + height), slice(left, left + width))
 
-    def run(self, value: Any) -> Array:
-        planes, region = self.place(value)
+    def run(self, value: Any, context: FrameContext) -> Array:
+        planes, region = self.place(value, context, fine=False)
         output = np.full((self.height, self.width, len(planes)), self.pad, np.uint8)
         for channel, plane in enumerate(planes):
             output[(*region, channel)] = plane

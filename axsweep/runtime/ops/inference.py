@@ -8,7 +8,7 @@ from typing import Any
 from axsweep.errors import UserError
 from axsweep.records.model import Layout
 from axsweep.records.point import Backend
-from axsweep.runtime.engines import open_engine, start_engine
+from axsweep.runtime import engines
 from axsweep.runtime.engines.model_file import model_files
 from axsweep.runtime.ops.base import Operator
 from axsweep.runtime.ops.model_inputs import ImageInput, as_image, show, split_inputs, with_shape
@@ -31,14 +31,16 @@ class Inference(Operator):
         backend: Backend | None,
     ) -> None:
         self._path, self._layout = path, layout
-        self._engine = open_engine(model_files(path)[0], backend)
+        scope, file = engines.current(), model_files(path)[0]
+        backend = backend or scope.backend
+        self._engine = engines.import_engine(backend)(file, backend, scope.cores)
         with self.naming_the_file():
             fed, self._constants = split_inputs(self._engine.inputs, inputs)
             self._input = with_shape(fed, shape)
         shapes = {name: array.shape for name, array in self._constants.items()}
         if self._input.shape and all(isinstance(size, int) for size in self._input.shape):
             shapes[fed.name] = self._input.shape
-        start_engine(self._engine, shapes)
+        scope.started.append({"name": backend.kind, **self._engine.start(shapes)})
 
     def image_input(self) -> ImageInput:
         """Raises UserError if the model takes no image."""

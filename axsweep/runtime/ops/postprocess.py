@@ -6,7 +6,7 @@ import numpy as np
 
 from axsweep.errors import UserError
 from axsweep.records.model import YoloFlavor
-from axsweep.runtime.ops.images import latest
+from axsweep.runtime.context import FrameContext
 from axsweep.runtime.video.frame import Array
 
 _END_TO_END_ROWS = 300
@@ -75,10 +75,13 @@ def nms(detections: Array, iou: float, max_detections: int) -> Array:
     return np.array(kept, detections.dtype).reshape(-1, detections.shape[1])
 
 
-def frame_boxes(detections: Array) -> Array:
-    if (placed := latest.placement) is None:
-        raise UserError("frame_boxes undoes a resize, letterbox or center_crop, but none came before it")
-    frame_size = np.array([placed.frame_width, placed.frame_height] * 2)
+def frame_boxes(detections: Array, context: FrameContext) -> Array:
+    if (placed := context.placement) is None:
+        raise UserError(
+            "frame_boxes cannot tell how the frame was resized. Make the last op.resize, op.letterbox or "
+            "op.center_crop a step of the same op.seq as op.frame_boxes, and call neither inside a function"
+        )
+    frame_size = np.array(placed.frame_size * 2)
     scale = frame_size / ([placed.width, placed.height] * 2)
     moved = detections.copy()
     moved[:, :4] = ((detections[:, :4] - [placed.left, placed.top] * 2) * scale).clip(0, frame_size)

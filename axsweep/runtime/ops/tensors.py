@@ -3,17 +3,17 @@
 import threading
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from axsweep.errors import UserError
 from axsweep.records.model import Layout
+from axsweep.runtime.context import FrameContext
 from axsweep.runtime.ops.base import Operator
 from axsweep.runtime.ops.images import ConvertColor, Fit, convert_color
 from axsweep.runtime.ops.inference import Inference
-from axsweep.runtime.streaming import Call
 from axsweep.runtime.video.frame import FINE_STEPS, Array, channels_of
 
 Numbers = float | Sequence[float]
@@ -132,7 +132,7 @@ class _Buffer(threading.local):
 class Fused(Operator):
     """Fit, colour and to-tensor with no image in between: the scaler's planes are normalised into the tensor."""
 
-    takes_frames = releases_gil = True
+    takes_frames = takes_context = releases_gil = True
 
     def __init__(self, fit: Fit, color: ConvertColor | None, to_tensor: ToTensor) -> None:
         self.name = "+".join(step.name for step in (fit, color, to_tensor) if step)
@@ -141,12 +141,12 @@ class Fused(Operator):
     def placed_before(self, following: Operator) -> tuple[Operator, Operator]:
         return self.changed(_to_tensor=self._to_tensor.placed_before(following)[0]), following
 
-    def lending(self) -> Call:
-        return partial(self.run, buffer=_Buffer())
+    def lending(self) -> Self:
+        return self.changed(run=partial(self.run, buffer=_Buffer()))
 
-    def run(self, value: Any, buffer: _Buffer | None = None) -> Array:
+    def run(self, value: Any, context: FrameContext, buffer: _Buffer | None = None) -> Array:
         fit, to_tensor = self._fit, self._to_tensor
-        planes, region = fit.place(value, fine=to_tensor.dtype == np.float32)
+        planes, region = fit.place(value, context, fine=to_tensor.dtype == np.float32)
         planes = to_tensor.matched(convert_color(planes, self._color.color) if self._color else planes)
         buffer = buffer or _Buffer()
         if buffer.holds != (len(planes), region):

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,18 +20,12 @@ _FINE_RANGE = np.uint16(0), np.uint16(255 * FINE_STEPS)
 class _Scalers(threading.local):
     """Setting a scaler up costs more than using it, so each thread keeps one per output."""
 
-    MOST = 8
-
     def __init__(self) -> None:
-        self._by_output: dict[tuple[int, int, str], VideoReformatter] = {}
+        self._for_output = lru_cache(maxsize=8)(lambda *output: VideoReformatter())
 
     def convert(self, picture: VideoFrame, width: int, height: int, pixel_format: str) -> VideoFrame:
         output = width, height, pixel_format
-        if (scaler := self._by_output.get(output)) is None:
-            if len(self._by_output) == self.MOST:
-                self._by_output.clear()
-            scaler = self._by_output[output] = VideoReformatter()
-        return scaler.reformat(picture, *output, threads=1)
+        return self._for_output(*output).reformat(picture, *output, threads=1)
 
 
 _scalers = _Scalers()
