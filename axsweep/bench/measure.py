@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from axsweep.bench.limits import Limit
 from axsweep.bench.result import BenchmarkResult, host_device, occupancy
-from axsweep.runtime import scheduler
-from axsweep.runtime.profiler import LOGGER, ResourceMonitor
 
 if TYPE_CHECKING:
     from axsweep.runtime.video.source import Playable
@@ -27,6 +25,8 @@ class BenchmarkRefused(Exception):
 
 def refuse_if_debug_logging() -> None:
     """Raise BenchmarkRefused if per-frame DEBUG logging is on right now."""
+    from axsweep.runtime.profiler import LOGGER
+
     if LOGGER.isEnabledFor(logging.DEBUG):
         raise BenchmarkRefused(
             f"DEBUG logging is on for {LOGGER.name}, which logs every frame and would slow every number; "
@@ -76,6 +76,7 @@ def benchmark_pipeline(
     )
 
     from axsweep.bench import passes
+    from axsweep.runtime import profiler, scheduler
     from axsweep.runtime.ops.base import as_operator
     from axsweep.runtime.video.source import Footage
 
@@ -101,7 +102,7 @@ def benchmark_pipeline(
             latency = passes.serial_latency(pipeline, footage, Limit(iterations, latency_seconds, settle_pct))
 
         footage.rewind()
-        monitor = ResourceMonitor()
+        monitor = profiler.ResourceMonitor()
         limit = Limit(frames, seconds, settle_pct, THROUGHPUT_SETTLES_AFTER_S)
         with measuring("throughput"), monitor:
             plain = passes.streamed(pipeline, footage, window, limit)

@@ -7,11 +7,10 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from axsweep.cpus import usable_cpus
 
-T = TypeVar("T")
 SOURCE_PULL = "source_pull"
 LOGGER = logging.getLogger("axsweep.runtime")
 _THIS_THREAD: int | None = getattr(resource, "RUSAGE_THREAD", None)
@@ -60,14 +59,14 @@ class OperatorProfiler:
             if wall_ms > row.max_ms:
                 row.max_ms = wall_ms
 
-    def timed(self, name: str, kind: str, function: Callable[..., T], releases_gil: bool = False) -> Callable[..., T]:
-        """The function, recording each call that returns. The GIL is given up only if the function does so anyway."""
+    def timed(self, name: str, kind: str, run: Callable[..., Any], releases_gil: bool = False) -> Callable[..., Any]:
+        """Like `run`, but records each call that returns. The GIL is given up only if `run` does so anyway."""
         record, wall_clock = self.record, time.perf_counter
         cpu_clock = _thread_time_without_gil if releases_gil else time.thread_time
 
-        def call(*arguments: Any) -> T:
+        def call(*arguments: Any) -> Any:
             faults, cpu, start = _minor_faults(), cpu_clock(), wall_clock()
-            result = function(*arguments)
+            result = run(*arguments)
             end = wall_clock()
             record(name, (end - start) * 1e3, (cpu_clock() - cpu) * 1e3, _minor_faults() - faults, kind)
             return result

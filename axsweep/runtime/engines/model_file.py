@@ -13,10 +13,9 @@ _EXTERNAL_DATA_KEY = b"\x0a\x08location\x12"  # as protobuf writes it
 
 
 def model_files(path: str | os.PathLike[str]) -> list[Path]:
-    """The path to load, then its side files: ONNX external data, or the `.bin` of an OpenVINO IR.
+    """The path to load, then its side files: ONNX external data, or the `.bin` of an OpenVINO IR. Raises UserError.
 
-    The path is the one given, unless it is a link and the side files lie beside its target. Raises UserError if
-    any of them is missing, unreadable, empty or a Git LFS pointer.
+    The path is the one given, unless it is a link and the side files lie beside its target.
     """
     path = Path(path)
     _check(path, str(path))
