@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from axsweep.api.table import Table
 
 
 class Exit(IntEnum):
@@ -16,6 +20,12 @@ class Exit(IntEnum):
 
 class UserError(Exception):
     """Says what failed, with which value, and what to do. The command line prints it and exits 2."""
+
+    table: "Table | None" = None  # what could be answered in spite of the fault
+
+    def __init__(self, message: object, *, table: "Table | None" = None) -> None:
+        super().__init__(message)
+        self.table = table
 
 
 class Faults(UserError):

@@ -1,8 +1,5 @@
 """Shell completion of commands, keys, config names and files."""
 
-import glob
-import os
-
 import click
 
 from axsweep.errors import UserError
@@ -39,17 +36,6 @@ def print_completion_script(ctx: click.Context, parameter: click.Parameter, valu
 
 
 def complete_override(ctx: click.Context, parameter: click.Parameter | None, typed: str) -> list[str]:
-    from axsweep.config.keys import FILE_KEYS, known_keys
-    from axsweep.config.search_path import ConfigSearchPath
-    from axsweep.config.sources import ConfigSources
+    from axsweep.api.completion import completions
 
-    key, equals, values = typed.partition("=")
-    if not equals:
-        keys = (name.removesuffix("NAME") if name.endswith(".NAME") else f"{name}=" for name in known_keys())
-        return [name for name in keys if name.startswith(typed) and ("." in typed or "." not in name[:-1])]
-    last = values.rpartition(",")[2]
-    sources = ConfigSources(tuple(ctx.params.get("config_dirs") or ()), config_path=ctx.params.get("config_path"))
-    found = [name for name in ConfigSearchPath.of(sources).options(key) if name.startswith(last)]
-    if key in FILE_KEYS:
-        found += [path + "/" * os.path.isdir(path) for path in sorted(glob.glob(glob.escape(last) + "*"))]
-    return [typed.removesuffix(last) + name for name in found]
+    return completions(typed, ctx.params.get("config_dir") or (), ctx.params.get("config_path"))

@@ -1,12 +1,12 @@
 """The commands that move data in and out: `sql`, `export` and `import`."""
 
-import os
-import re
 import sys
+from typing import Any
 
 import click
 
-from axsweep.cli.options import db_option, format_option, print_table, say, take_db
+import axsweep
+from axsweep.cli.options import answer, db_option, format_option, given
 from axsweep.errors import Exit, UserError
 
 
@@ -14,7 +14,7 @@ from axsweep.errors import Exit, UserError
 @click.argument("words", metavar="QUERY", nargs=-1)
 @db_option
 @format_option
-def sql(words: tuple[str, ...], db: str | None, format_name: str) -> Exit:
+def sql(words: tuple[str, ...], db: str | None, format: str) -> Exit:
     """Run a read-only SQL query on the history.
 
     \b
@@ -23,37 +23,19 @@ def sql(words: tuple[str, ...], db: str | None, format_name: str) -> Exit:
     The names are runs, metrics, stages, serial_stages, counters, provenance, marks, sweeps, series, metric_catalogue
     and units_changes. A QUERY of - is read from standard input.
     """
-    from axsweep.report.table import Column, Table
-    from axsweep.store import locate, open_history
+    from axsweep.api.arguments import without_db
 
-    queries, db = take_db(words, db)
+    queries, named_db = without_db(words, db)
     if len(queries) != 1:
         raise UserError('give one query, in quotes: axsweep sql "select id, fps from runs"')
     query = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if queries == ["-"] else queries[0]
-    with open_history(locate(db)) as history:
-        names, rows = history.query(query)
-    keys = _distinct(names)
-    columns = [Column(key, name) for key, name in zip(keys, names, strict=True)]
-    print_table(Table(columns, [dict(zip(keys, row, strict=True)) for row in rows]), format_name)
-    return Exit.FINE
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """A JSON object can't hold one name twice, so the second `id` is `id:2`."""
-    keys: list[str] = []
-    for name in names:
-        key, number = name, 1
-        while key in keys or (number > 1 and key in names):
-            number += 1
-            key = f"{name}:{number}"
-        keys.append(key)
-    return keys
+    return answer(axsweep.sql, [query], format, db=named_db)
 
 
 @click.command()
 @click.argument("words", metavar="[FILTERS]...", nargs=-1)
 @db_option
-def export(words: tuple[str, ...], db: str | None) -> Exit:
+def export(words: tuple[str, ...], db: str | None) -> None:
     """Write runs to standard output as JSON Lines.
 
     \b
@@ -62,25 +44,14 @@ def export(words: tuple[str, ...], db: str | None) -> Exit:
 
     Each line is one run, complete, and `axsweep import` reads it back.
     """
-    from axsweep.store import locate, open_history, parse_filters
-    from axsweep.store.lines import lines_of
-    from axsweep.store.writing import compact_json
-
-    others, db = take_db(words, db)
-    filters, count = parse_filters(others), 0
-    with open_history(locate(db)) as history:
-        for line in lines_of(history, filters):
-            sys.stdout.write(compact_json(line) + "\n")
-            count += 1
-    say(f"Exported {_runs(count)}.")
-    return Exit.FINE
+    axsweep.export(*words, output="-", db=db)
 
 
 @click.command("import")
 @click.argument("words", metavar="FILE... [KEY=VALUE]...", nargs=-1)
 @db_option
 @click.option("--schema-version", type=int, metavar="N", help="The version of the results that state none.")
-def import_(words: tuple[str, ...], db: str | None, schema_version: int | None) -> Exit:
+def import_(words: tuple[str, ...], **options: Any) -> None:
     """Add runs from JSON, JSON Lines or another history.
 
     \b
@@ -93,23 +64,7 @@ def import_(words: tuple[str, ...], db: str | None, schema_version: int | None) 
     backend, budget, repeat, cpu_model, cpu_count, pool and tags.NAME. One bad line stops everything, and importing
     twice adds nothing.
     """
-    from axsweep.store import locate
-    from axsweep.store.importing import STANDARD_INPUT, import_runs
-    from axsweep.store.lines import parse_words
+    from axsweep.api.transfer import sources_among
 
-    others, db = take_db(words, db)
-    fields = [word for word in others if re.match(r"(\w+|tags\.[^=]+)=", word) and not os.path.exists(word)]
-    sources = [word for word in others if word not in fields]
-    if not sources and sys.stdin.isatty():
-        raise UserError("name a file to import, or - for standard input")
-    if schema_version is not None:
-        fields.append(f"schema_version={schema_version}")
-    location = locate(db)
-    done = import_runs(location, list(dict.fromkeys(sources)) or [STANDARD_INPUT], parse_words(fields))
-    skipped = f"; it already had {_runs(done.already_there)}" if done.already_there else ""
-    say(f"Imported {_runs(done.added)} into {location.shown}{skipped}.")
-    return Exit.FINE
-
-
-def _runs(count: int) -> str:
-    return "1 run" if count == 1 else f"{count:,} runs"
+    piped = [] if sources_among(words) or sys.stdin.isatty() else ["-"]
+    axsweep.import_(*words, *piped, **given(options))

@@ -1,40 +1,42 @@
 """The commands that measure, or would: a sweep, `plan`, `resume` and `rerun`."""
 
-import shlex
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+import axsweep
 from axsweep.cli.completion import complete_override, print_completion_script
-from axsweep.cli.options import db_option, format_option, print_table, say, take_db
-from axsweep.config.sources import ConfigSources
-from axsweep.errors import Exit, Faults, UserError, suggestion
+from axsweep.cli.options import answer, db_option, format_option, given
+from axsweep.errors import Exit, UserError, suggestion
 
-if TYPE_CHECKING:
-    from axsweep.records.run import RunRecord
-    from axsweep.store import Location
-    from axsweep.sweep.loop import RunLoop
-    from axsweep.sweep.planner import CheckedPlan
-
-_overrides = click.argument("overrides", nargs=-1, shell_complete=complete_override)
-_multirun = click.option("-m", "--multirun", is_flag=True, expose_value=False, help="Optional: every call is a sweep.")
-_config_dirs = click.option(
-    "-cd",
-    "--config-dir",
-    "config_dirs",
-    multiple=True,
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    help="A folder of configs, searched before ./conf and the packaged ones.",
+_SWEEP_OPTIONS = (
+    click.argument("overrides", nargs=-1, shell_complete=complete_override),
+    click.option("-m", "--multirun", is_flag=True, expose_value=False, help="Optional: every call is a sweep."),
+    click.option(
+        "-cd",
+        "--config-dir",
+        multiple=True,
+        type=click.Path(),
+        help="A folder of configs, searched before ./conf and the packaged ones.",
+    ),
+    click.option("-cp", "--config-path", type=click.Path(), help="Your folder of configs, in place of ./conf."),
+    click.option("-cn", "--config-name", metavar="NAME", help="The primary config, in place of axsweep.yaml."),
 )
 
 
+def _sweep_options(command: Callable[..., Exit]) -> Callable[..., Exit]:
+    for option in reversed(_SWEEP_OPTIONS):
+        command = option(command)
+    return command
+
+
 @click.command(short_help="Run a sweep (the default command).")
-@_overrides
-@_multirun
-@_config_dirs
+@_sweep_options
 @click.option("-c", "--cfg", type=click.Choice(["job"]), help="Print each point's config, and measure nothing.")
+@click.option("-p", "--package", metavar="KEY", help="With --cfg, print only this part of each config.")
+@click.option("--resolve", is_flag=True, expose_value=False, help="Optional: --cfg always resolves interpolations.")
+@click.option("-i", "--info", type=click.Choice(["defaults"]), help="Print the defaults list, and measure nothing.")
 @click.option(
     "-sc",
     "--shell-completion",
@@ -46,7 +48,7 @@ _config_dirs = click.option(
 @db_option
 @format_option
 def run(
-    overrides: tuple[str, ...], config_dirs: tuple[Path, ...], cfg: str | None, db: str | None, format_name: str
+    overrides: tuple[str, ...], cfg: str | None, info: str | None, db: str | None, format: str, **options: Any
 ) -> Exit:
     """Measure every point of a matrix, and store each run.
 
@@ -65,22 +67,13 @@ def run(
       env.NAME   a variable in the worker's environment
       repeats, timeout, track, machine, db, tags.NAME
     """
-    from axsweep.config.reading import describe_configs
-
     _refuse_unknown_command(overrides)
-    if cfg:
-        click.echo(describe_configs(overrides, ConfigSources(tuple(config_dirs))), nl=False)
+    if options["package"] and not cfg:
+        raise UserError("--package chooses what --cfg job prints; add --cfg job")
+    if cfg or info:
+        click.echo(axsweep.show_config(*overrides, defaults=bool(info), **given(options)), nl=False)
         return Exit.FINE
-    planned = _plan(overrides, config_dirs)
-    if planned.faults:
-        raise Faults(planned.faults)
-    from axsweep.store import locate
-    from axsweep.sweep.matrix import run_sweep
-
-    if db and (typed := take_db(overrides, None)[1]) and typed != db:
-        raise UserError("--db and db= name different histories; give one")
-    location = locate(db or planned.db)
-    return _report(lambda loop: run_sweep(planned.plan, loop), location, format_name, planned.typed_urls)
+    return answer(axsweep.run, overrides, format, db=db, **options)
 
 
 def _refuse_unknown_command(overrides: Sequence[str]) -> None:
@@ -91,93 +84,34 @@ def _refuse_unknown_command(overrides: Sequence[str]) -> None:
         raise UserError(f"{overrides[0]} is not key=value, and no command here; {hint}")
 
 
-def _plan(overrides: Sequence[str], config_dirs: Sequence[Path]) -> "CheckedPlan":
-    from axsweep.config.reading import resolve_configs
-    from axsweep.sweep.planner import plan_sweep
-
-    faults: list[str] = []
-    return plan_sweep(resolve_configs(overrides, ConfigSources(tuple(config_dirs)), faults), faults, say)
-
-
-def _report(
-    measure: Callable[["RunLoop"], Sequence["RunRecord"]],
-    location: "Location",
-    format_name: str,
-    typed_urls: dict[str, str] | None = None,
-) -> Exit:
-    from axsweep.report.progress import Progress
-    from axsweep.report.sweep_table import sweep_table
-    from axsweep.store import locate
-    from axsweep.sweep.loop import RunLoop
-    from axsweep.sweep.matrix import Interrupted
-
-    try:
-        records = measure(RunLoop(location, Progress(say), typed_urls))
-    except Interrupted as stop:
-        db = "" if location.shown == locate(None).shown else f" --db {shlex.quote(location.shown)}"
-        say(f"\nInterrupted. Finished runs are kept; for the rest:\n  axsweep resume {stop.sweep_id}{db}")
-        return Exit.INTERRUPTED
-    if not records:
-        say(f"No sweep of {location.shown} is unfinished.")
-        return Exit.FINE
-    say("")
-    print_table(sweep_table(records), format_name)
-    say(f"\nHistory: {location.shown}. For one run in full: axsweep show {records[-1].id}")
-    return Exit.FINE if all(record.status == "ok" for record in records) else Exit.RUN_FAILED
-
-
 @click.command(short_help="List a sweep's points, faults and duration; measure nothing.")
-@_overrides
-@_multirun
-@_config_dirs
+@_sweep_options
 @db_option
 @format_option
-def plan(overrides: tuple[str, ...], config_dirs: tuple[Path, ...], db: str | None, format_name: str) -> Exit:
+def plan(overrides: tuple[str, ...], db: str | None, **options: Any) -> Exit:
     """Check a sweep as running it would, and list its points, every bad input, and the expected duration."""
-    from axsweep.report.progress import plan_table
-
-    planned = _plan(overrides, config_dirs)
-    print_table(plan_table(planned.plan), format_name)
-    if planned.faults:
-        raise Faults(planned.faults)
-    return Exit.FINE
+    return answer(axsweep.plan, overrides, **options)
 
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[SWEEP]")
 @db_option
 @format_option
-def resume(words: tuple[str, ...], db: str | None, format_name: str) -> Exit:
+def resume(words: tuple[str, ...], **options: Any) -> Exit:
     """Run what a sweep still lacks.
 
     By default, the newest unfinished sweep. Refuses if an input file has changed since the sweep began.
     """
-    from axsweep.store import locate
-    from axsweep.sweep.matrix import resume_sweep
-
-    sweeps, db = take_db(words, db)
-    if len(sweeps) > 1:
-        raise UserError(f"resume takes one sweep, as it was planned, not {' '.join(sweeps)}")
-    location = locate(db)
-    return _report(lambda loop: resume_sweep(sweeps[0] if sweeps else None, loop), location, format_name)
+    return answer(axsweep.resume, words, **options)
 
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="RUN [repeats=N] [track=NAME]")
 @db_option
 @format_option
-def rerun(words: tuple[str, ...], db: str | None, format_name: str) -> Exit:
+def rerun(words: tuple[str, ...], **options: Any) -> Exit:
     """Measure a stored point again, saying which inputs have changed.
 
     The new sweep goes in the track "default" unless track= names another, so it never stands in for a nightly one.
     """
-    from axsweep.store import locate
-    from axsweep.sweep.rerun import rerun_point
-
-    others, db = take_db(words, db)
-    runs = [word for word in others if "=" not in word]
-    if len(runs) != 1:
-        raise UserError("rerun takes one run's id")
-    options = dict(word.split("=", 1) for word in others if "=" in word)
-    location = locate(db)
-    return _report(lambda loop: rerun_point(runs[0], options, loop), location, format_name)
+    return answer(axsweep.rerun, words, **options)

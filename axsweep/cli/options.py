@@ -1,44 +1,47 @@
 """The options and the output that commands share."""
 
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from axsweep.errors import Exit, UserError
+
 if TYPE_CHECKING:
-    from axsweep.report.table import Table
+    from axsweep.api.table import Table
 
 FORMATS = ("table", "json", "csv", "markdown")
 
 db_option = click.option("--db", metavar="PATH|URL", help="The history. Default: $AXSWEEP_DB, else results/axsweep.db.")
-format_option = click.option("--format", "format_name", type=click.Choice(FORMATS), default="table", show_default=True)
+format_option = click.option("--format", type=click.Choice(FORMATS), default="table", show_default=True)
 
 
-def take_db(words: Iterable[str], db: str | None) -> tuple[list[str], str | None]:
-    """Separate a `db=...` word, which means the same as `--db`, from the others."""
-    others = []
-    for word in words:
-        if word.startswith("db="):
-            db = word.removeprefix("db=")
-        else:
-            others.append(word)
-    return others, db
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were typed. Each is a keyword of the API, which holds its default and its checks."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
 
 
-def say(message: str) -> None:
-    """Tell the user something on standard error, with no password or control character in it."""
-    from axsweep.records.redact import redact
-    from axsweep.report.table import printable
+def say(*messages: str) -> None:
+    from axsweep.api import calls
 
-    print(printable(redact(message)), file=sys.stderr, flush=True)
+    for message in messages:
+        calls.say(message)
 
 
-def print_table(table: "Table", format_name: str) -> None:
-    """Data goes to standard output. JSON and CSV have no place for notes, so theirs go to standard error."""
-    from axsweep.report.table import WRITERS
+def print_table(table: "Table", format: str) -> Exit:
+    """Data goes to standard output, and the rest to standard error. Returns the table's exit code."""
+    say(*table.write(sys.stdout, format))
+    return table.exit_code
 
-    WRITERS[format_name](table, sys.stdout)
-    if format_name in ("json", "csv"):
-        for note in table.notes:
-            say(note)
+
+def answer(function: Callable[..., "Table"], words: Sequence[str], format: str, **options: Any) -> Exit:
+    """Call the API and print its table, even one that comes with an error."""
+    try:
+        return print_table(function(*words, **given(options)), format)
+    except KeyboardInterrupt:  # click would add a blank line after the command that resumes a sweep
+        return Exit.INTERRUPTED
+    except UserError as error:
+        if error.table is not None:
+            print_table(error.table, format)
+        raise

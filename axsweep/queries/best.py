@@ -3,11 +3,16 @@
 from axsweep.analysis.intervals import median_interval
 from axsweep.analysis.nights import by_sweep, nights_of
 from axsweep.analysis.tradeoff import Candidate, Choice, choose
+from axsweep.queries.lookup import records_of
+from axsweep.records.run import RunRecord
+from axsweep.records.series import series_of
 from axsweep.store import Filters, History
+
+RECENT_SWEEPS = 30  # by default, a point that none of these measured is taken to be retired
 
 
 def choices(history: History, filters: Filters, max_p99_ms: float | None = None) -> list[Choice]:
-    """Each series stands as its newest sweep measured it. The fastest choice is first."""
+    """Uses each series' most recent measurement. The fastest choice is first."""
     groups: dict[tuple[object, ...], dict[str, Candidate]] = {}
     for series, samples in history.samples(filters, ("fps", "loaded_p99_ms", "in_flight")):
         newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([runs], 0))
@@ -23,3 +28,14 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
             group[series.point_id] = candidate
     found = [choose(list(group.values()), max_p99_ms) for group in groups.values()]
     return sorted(found, key=lambda choice: -choice.fastest.fps.value if choice.fastest else 0.0)
+
+
+def runs_behind(history: History, filters: Filters, choice: Choice) -> list[RunRecord]:
+    """The runs that gave each candidate its figures."""
+    firsts = records_of(history, (candidate.run for candidate in choice.candidates))
+    sweeps = {candidate.series.id: firsts[candidate.run].sweep for candidate in choice.candidates}
+    return [
+        run
+        for run in history.records(filters.where(series=sweeps, sweep=set(sweeps.values()), status="ok"))
+        if sweeps[series_of(run).id] == run.sweep and not any(mark.kind == "exclude" for mark in run.marks)
+    ]

@@ -1,11 +1,11 @@
 """Two sets of runs side by side, point by point."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from axsweep.analysis.causes import Difference, differences, facts_of, host_state
+from axsweep.analysis.causes import differences, facts_of, host_state
+from axsweep.analysis.comparison import Comparison, Line, Pair
 from axsweep.analysis.intervals import Interval, change_interval, median_interval
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import by_sweep, counts, nights_of
@@ -20,50 +20,6 @@ METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms")
 DETAILED_RUNS = 3  # of each side of a pair, for its stages, counters and provenance
 USUAL_SWEEPS = range(5, 9)  # how many of A's latest sweeps give the noise of two single runs
 Side = list[tuple[Series, list[Sample]]]
-
-
-class Line(NamedTuple):
-    """One figure of one pair of series."""
-
-    kind: Literal["metric", "stage", "counter"]
-    name: str
-    unit: str
-    a: Interval | None
-    b: Interval | None
-    change_pct: Interval | None = None
-    counts: tuple[int, int] | None = None  # of the samples on each side
-    units_change: str | None = None  # why A and B can't be compared
-
-    @property
-    def verdict(self) -> str | None:
-        if self.units_change:
-            return "units change"
-        if self.kind != "metric" or self.change_pct is None:
-            return None
-        change, low, high = self.change_pct
-        if low is None or high is None:
-            return "no interval"
-        if low <= 0 <= high:
-            return "within noise"
-        if (better := metric_named(self.name).better) is None:
-            return "higher" if change > 0 else "lower"
-        return "better" if (change > 0) == (better == "higher") else "worse"
-
-
-class Pair(NamedTuple):
-    a: Series
-    b: Series
-    lines: list[Line]
-    differences: list[Difference]
-    slow_host: tuple[str, ...]  # the sides, A or B, on which the host was slower or busier
-
-
-@dataclass(frozen=True)
-class Comparison:
-    pairs: list[Pair]
-    unpaired: tuple[list[Series], list[Series]]  # with `ok` runs on one side only
-    left_out: tuple[int, int]  # runs that are broken or excluded
-    one_sweep: bool  # whether some interval rests on repeats within a sweep
 
 
 def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = METRICS) -> Comparison:

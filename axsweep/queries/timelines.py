@@ -4,12 +4,17 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from axsweep.analysis.causes import Difference, differences, facts_of
+from axsweep.analysis.causes import FACT_NAMES, Difference, differences, facts_of
+from axsweep.analysis.nights import by_sweep
+from axsweep.analysis.pasts import Past
 from axsweep.analysis.timeline import Moment, moments_of
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.queries.lookup import records_of
-from axsweep.records.series import Series
+from axsweep.records.series import Sample, Series
 from axsweep.store import Filters, History
+
+RUNS_AT_ONCE = 6000
+CAUSES_READ = 20  # of a series' broken or excluded runs, the newest; reading a record is slow
 
 
 class Timeline(NamedTuple):
@@ -39,3 +44,37 @@ def remarks(history: History, moments: Sequence[Moment]) -> dict[str, list[str |
     for before, after in steps:
         found.setdefault(after, []).extend(differences(facts_of(records[before]), facts_of(records[after])))
     return found
+
+
+def pasts(history: History, filters: Filters, metrics: Sequence[str]) -> Iterator[Past]:
+    """Several metrics of each series, with what explains them. Memory holds a few series at a time."""
+    names = [meanings(metric) for metric in metrics]
+    for batch in _batches(history.samples(filters, [name for each in names for name in each])):
+        facts = history.provenance(filters.where(series=[series.id for series, _ in batch]), FACT_NAMES)
+        records = records_of(history, (run for _, samples in batch for run in _worth_reading(samples)))
+        for series, samples in batch:
+            yield Past(series, by_sweep(samples), list(_timelines(samples, names)), facts, records)
+
+
+def _batches(pairs: Iterator[tuple[Series, list[Sample]]]) -> Iterator[list[tuple[Series, list[Sample]]]]:
+    batch, runs = [], 0
+    for pair in pairs:
+        batch.append(pair)
+        if (runs := runs + len(pair[1])) >= RUNS_AT_ONCE:
+            yield batch
+            batch, runs = [], 0
+    if batch:
+        yield batch
+
+
+def _worth_reading(samples: list[Sample]) -> list[str]:
+    odd = [sample.run for sample in samples if sample.status != "ok" or sample.excluded]
+    return [*odd[-CAUSES_READ:], *(sample.run for sample in samples if sample.accepted)]
+
+
+def _timelines(samples: list[Sample], names: list[list[str]]) -> Iterator[list[Moment]]:
+    start = 0
+    for each in names:
+        end = start + len(each)
+        yield moments_of([Sample(*sample[:-1], sample.values[start:end]) for sample in samples], each)
+        start = end

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from axsweep.analysis.comparison import Comparison, Line
 from axsweep.analysis.labels import labels
-from axsweep.queries.compare import Comparison, Line
 from axsweep.report.cells import SERIES_COLUMNS, interval_cells, interval_columns, percent, series_cells, some
 from axsweep.report.table import Column, Table
 

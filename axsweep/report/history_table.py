@@ -6,13 +6,14 @@ from typing import Any, cast
 from axsweep.analysis.timeline import Moment
 from axsweep.analysis.units import metric_named
 from axsweep.formatting import shown
-from axsweep.queries.timelines import Timeline
+from axsweep.records.series import Series
 from axsweep.report.cells import SERIES_COLUMNS, minute, percent, series_cells, some
 from axsweep.report.chart import sparkline
 from axsweep.report.table import Column, Table
 
 LATEST_ROWS = 15
 MOST_SERIES = 40
+Timelines = Iterable[tuple[Series, Sequence[Moment]]]
 
 
 def title_of(metric: str, label: str) -> str:
@@ -21,7 +22,7 @@ def title_of(metric: str, label: str) -> str:
     return f"{metric}{f' ({about})' if about else ''}: {label}"
 
 
-def moments_table(timelines: Iterable[Timeline]) -> Table:
+def moments_table(timelines: Timelines) -> Table:
     """Every sweep of every series, for JSON and CSV only. Their writers pass once, so no row is kept."""
     notes: list[str] = []
 
@@ -55,7 +56,7 @@ def series_table(moments: Sequence[Moment], remarks: Mapping[str, Sequence[objec
     return Table(columns, rows, notes=notes)
 
 
-def overview_table(metric: str, timelines: Iterable[Timeline], names: Mapping[str, str], notes: Sequence[str]) -> Table:
+def overview_table(metric: str, timelines: Timelines, names: Mapping[str, str], notes: Sequence[str]) -> Table:
     """Many series, for people: those that changed last come first."""
     rows, units = [], list[str]()
     for series, moments in timelines:

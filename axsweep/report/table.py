@@ -42,7 +42,7 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", escaped).replace("\n", "<br>")
 
 
-def _for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
+def cells_for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
     """Headings, whether each column holds numbers, and the cells."""
     columns = [column for column in table.columns if column.for_people]
     numeric = [any(isinstance(row.get(column.key), int | float) for row in table.rows) for column in columns]
@@ -51,7 +51,7 @@ def _for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
 
 
 def _write_terminal(table: Table, out: TextIO) -> None:
-    headings, numeric, cells = _for_people(table)
+    headings, numeric, cells = cells_for_people(table)
     lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (headings, *cells)]
     widths = [max(map(screen_width, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * min(width, _LONGEST_RULE) for width in widths])
@@ -63,7 +63,7 @@ def _write_terminal(table: Table, out: TextIO) -> None:
 
 
 def _write_markdown(table: Table, out: TextIO) -> None:
-    headings, numeric, cells = _for_people(table)
+    headings, numeric, cells = cells_for_people(table)
     lines = [[markdown_text(cell) for cell in row] for row in (headings, *cells)]
     lines.insert(1, ["---:" if right else "---" for right in numeric])
     if table.title:

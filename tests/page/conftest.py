@@ -4,8 +4,7 @@ import shutil
 
 import pytest
 
-from axsweep.report.page import render_page, write_page
-from axsweep.store import locate, open_history, parse_filters
+from axsweep import write_report
 from benchmarks.report_page import BROWSER_FLAGS
 
 
@@ -37,8 +36,7 @@ def open_report(browser, problems, tmp_path):
 
     def open_page(*words, width=1280):
         path = tmp_path / "report.html"
-        with open_history(locate(None)) as history:
-            write_page(path, render_page(history, parse_filters(words)))
+        write_report(*words, output=path)
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 900})
         page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import pytest
 
+from axsweep.api.page import page_of
 from axsweep.records.run import Mark
 from axsweep.records.series import series_of
-from axsweep.report.page import render_page
 from axsweep.store import Filters, locate, open_history
 from tests.page.builders import nightly, store
 
@@ -37,7 +37,7 @@ def test_a_line_has_every_good_sweep_of_one_meaning_and_no_other(seed):
     by_series = {series_of(runs[0]).id: runs for runs in made}
     store(*by_series.values())
     with open_history(locate(None)) as history:
-        page = "".join(render_page(history, Filters()))
+        page = "".join(page_of(history, Filters()))
 
     entries = dict(re.findall(r'<button type="button" value="(\w+)"[^>]* data-packed="([^"]+)"', page))
     assert entries.keys() == by_series.keys()

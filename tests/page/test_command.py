@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from axsweep.api.output import check_destination, write_file
+from axsweep.api.page import findings_of
 from axsweep.errors import UserError
 from axsweep.records.run import timestamp
-from axsweep.report.page import check_destination, write_page
-from axsweep.report.page.attention import findings_of
 from axsweep.store import locate, open_history, parse_filters
 from tests.page.builders import nightly, store
 from tests.store.builders import make_run
@@ -75,20 +75,20 @@ def test_a_write_that_fails_halfway_leaves_the_earlier_page():
 
     Path("page.html").write_text("yesterday's")
     with pytest.raises(UserError, match=r"cannot write page\.html: No space"):
-        write_page(Path("page.html"), parts())
+        write_file(Path("page.html"), parts())
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("page.html", "yesterday's")]
 
 
 def test_writing_keeps_a_link_permissions_and_a_pipe():
     Path("private.html").touch(0o600)
     Path("latest.html").symlink_to("private.html")
-    write_page(Path("latest.html"), ["new"])
+    write_file(Path("latest.html"), ["new"])
     assert Path("private.html").read_text() == "new"
     assert stat.S_IMODE(Path("private.html").stat().st_mode) == 0o600
 
     os.mkfifo("pipe")
     with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
-        write_page(Path("pipe"), ["new"])
+        write_file(Path("pipe"), ["new"])
         assert reader.read() == "new"
 
 

@@ -1,6 +1,6 @@
-"""The report: one HTML file that opens offline. Python gathers and words every figure; the script only draws."""
+"""The report: one HTML file that opens offline. Python words every figure; the script only draws."""
 
-from axsweep.report.page.document import render_page
-from axsweep.report.page.output import check_destination, write_page
+from axsweep.report.page.document import render_page, series_order
+from axsweep.report.page.over_time import METRICS
 
-__all__ = ["check_destination", "render_page", "write_page"]
+__all__ = ["METRICS", "render_page", "series_order"]

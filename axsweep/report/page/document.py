@@ -1,4 +1,4 @@
-"""Gather the four answers from a history, and lay them out as one document."""
+"""Lay the four answers out as one document."""
 
 import base64
 import hashlib
@@ -11,40 +11,39 @@ from markupsafe import Markup
 
 from axsweep import __version__
 from axsweep.analysis.labels import labels
-from axsweep.analysis.tradeoff import NEAR_PEAK
+from axsweep.analysis.pasts import Past
+from axsweep.analysis.tradeoff import NEAR_PEAK, Choice
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.errors import Exit
-from axsweep.queries.best import choices
-from axsweep.queries.lookup import newest
+from axsweep.gate.verdicts import Findings
 from axsweep.records.metrics import CATALOGUE
-from axsweep.records.run import timestamp
+from axsweep.records.run import RunRecord, SweepRecord, timestamp
 from axsweep.records.series import Series
 from axsweep.report.cells import minute, percent
-from axsweep.report.page.attention import findings_of, is_fresh
+from axsweep.report.page.attention import is_fresh, news_first
 from axsweep.report.page.embedding import sendable
-from axsweep.report.page.over_time import METRICS, Stories, over_time
+from axsweep.report.page.over_time import METRICS, Stories, entry_of
 from axsweep.report.page.scaling import scaling_cards
 from axsweep.report.page.stages import stages_cards
 from axsweep.report.table import shown
-from axsweep.store import Filters, History
 
 FACETS = ("model", "video", "backend", "machine")
-RECENT_SWEEPS = 30  # as `best` has it: a point that none of these measured is retired
 _SCRIPTS = ("charts.js", "cards.js", "history.js", "page.js")
 
 
-def render_page(history: History, filters: Filters) -> Iterator[str] | None:
-    """The document in parts, or None if no run matches. The history is read before this returns."""
-    if not history.series(filters):
-        return None
-    sweeps = history.sweeps(filters)
-    findings = findings_of(history, filters, sweeps)  # first, so that the rest reuses the memory that it needed
-    stories = Stories()
-    entries = sorted(over_time(history, filters, stories), key=lambda entry: _order(entry.series))
+def render_page(
+    filters: str,
+    sweeps: list[SweepRecord],
+    findings: list[Findings],
+    pasts: Iterable[Past],
+    chosen: list[Choice],
+    runs: Iterable[list[RunRecord]],
+) -> Iterator[str]:
+    """The document in parts. `runs` has those behind each choice. It and `pasts` are used up before this returns."""
+    findings, stories = list(map(news_first, findings)), Stories()
+    entries = sorted((entry_of(past, stories) for past in pasts), key=lambda entry: series_order(entry.series))
     series = [entry.series for entry in entries]
     verdicts = [verdict for each in findings for verdict in each.verdicts]  # the most urgent first
-    recent, _ = newest(history, filters, RECENT_SWEEPS)
-    chosen = sorted(choices(history, recent), key=lambda choice: _order(choice.candidates[0].series))
     own = files(__package__) / "assets"
     scripts = [
         (files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
@@ -54,12 +53,12 @@ def render_page(history: History, filters: Filters) -> Iterator[str] | None:
         _environment()
         .get_template("page.html")
         .generate(
-            filters=str(filters),
+            filters=filters,
             sweeps=sweeps,
             facets=_facets(series),
             findings=findings,
             scaling=scaling_cards(chosen),
-            stages=list(stages_cards(history, filters, chosen)),
+            stages=list(stages_cards(chosen, runs)),
             entries=entries,
             broken_last={entry.series.id for entry in entries if entry.latest and entry.latest.state == "broken"},
             names=labels(series),
@@ -74,7 +73,7 @@ def render_page(history: History, filters: Filters) -> Iterator[str] | None:
     )
 
 
-def _order(series: Series) -> tuple[Any, ...]:
+def series_order(series: Series) -> tuple[Any, ...]:
     return series.model, series.video, series.machine, series.track, series.backend or "", series.cores or 0
 
 

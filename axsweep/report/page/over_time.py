@@ -4,21 +4,17 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from axsweep.analysis.causes import FACT_NAMES, differences
-from axsweep.analysis.nights import by_sweep
-from axsweep.analysis.timeline import Moment, moments_of
-from axsweep.analysis.units import meanings, metric_named
-from axsweep.queries.lookup import records_of
+from axsweep.analysis.causes import differences
+from axsweep.analysis.pasts import Past
+from axsweep.analysis.timeline import Moment
+from axsweep.analysis.units import metric_named
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Sample, Series
 from axsweep.report.cells import percent
 from axsweep.report.page.embedding import packed, sendable
 from axsweep.report.table import shown
-from axsweep.store import Filters, History
 
 METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms")
-RUNS_AT_ONCE = 6000
-CAUSES_READ = 20  # of a series' broken or excluded runs, the newest; reading a record is slow
 TREND_SWEEPS = 40
 TREND_HEIGHT = 20
 Facts = dict[str, dict[str, str]]
@@ -52,47 +48,16 @@ class Stories:
         )
 
 
-def over_time(history: History, filters: Filters, stories: Stories) -> Iterator[Entry]:
-    """Memory holds a few series at a time."""
-    names = [meanings(metric) for metric in METRICS]
-    for batch in _batches(history.samples(filters, [name for each in names for name in each])):
-        facts = history.provenance(filters.where(series=[series.id for series, _ in batch]), FACT_NAMES)
-        records = records_of(history, (run for _, samples in batch for run in _worth_reading(samples)))
-        for series, samples in batch:
-            sweeps = by_sweep(samples)
-            timelines = list(_timelines(samples, names))
-            positions = {sweep: position for position, sweep in enumerate(sweeps)}
-            data = {
-                **_sweeps(sweeps, facts, stories),
-                "events": list(_events(sweeps, records)),
-                "charts": [_chart(moments, positions) for moments in timelines],
-            }
-            fps = timelines[0]
-            yield Entry(series, len(sweeps), fps[-1] if fps else None, _trend(fps[-TREND_SWEEPS:]), packed(data))
-
-
-def _batches(pairs: Iterator[tuple[Series, list[Sample]]]) -> Iterator[list[tuple[Series, list[Sample]]]]:
-    batch, runs = [], 0
-    for pair in pairs:
-        batch.append(pair)
-        if (runs := runs + len(pair[1])) >= RUNS_AT_ONCE:
-            yield batch
-            batch, runs = [], 0
-    if batch:
-        yield batch
-
-
-def _worth_reading(samples: list[Sample]) -> list[str]:
-    odd = [sample.run for sample in samples if sample.status != "ok" or sample.excluded]
-    return [*odd[-CAUSES_READ:], *(sample.run for sample in samples if sample.accepted)]
-
-
-def _timelines(samples: list[Sample], names: list[list[str]]) -> Iterator[list[Moment]]:
-    start = 0
-    for each in names:
-        end = start + len(each)
-        yield moments_of([Sample(*sample[:-1], sample.values[start:end]) for sample in samples], each)
-        start = end
+def entry_of(past: Past, stories: Stories) -> Entry:
+    """`past` has a timeline for each of METRICS."""
+    positions = {sweep: position for position, sweep in enumerate(past.sweeps)}
+    data = {
+        **_sweeps(past.sweeps, past.facts, stories),
+        "events": list(_events(past.sweeps, past.records)),
+        "charts": [_chart(moments, positions) for moments in past.timelines],
+    }
+    fps = past.timelines[0]
+    return Entry(past.series, len(past.sweeps), fps[-1] if fps else None, _trend(fps[-TREND_SWEEPS:]), packed(data))
 
 
 def _sweeps(sweeps: dict[str, list[Sample]], facts: Facts, stories: Stories) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """Where the time goes: one card for each model and video on each machine, from one typical run of each point."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from axsweep.analysis.bottleneck import Bottleneck, bottleneck
 from axsweep.analysis.stages import SOURCE_PULL, stage_times
 from axsweep.analysis.tradeoff import Choice
 from axsweep.analysis.units import changes_between
-from axsweep.queries.lookup import records_of
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, SCHEMAS, metrics_of
 from axsweep.records.series import Series, series_of
@@ -15,7 +14,6 @@ from axsweep.report.page.embedding import sendable
 from axsweep.report.page.scaling import point_names
 from axsweep.report.sweep_table import sweep_table
 from axsweep.report.table import shown
-from axsweep.store import Filters, History
 
 _ROLES = ("decoder", "host", "device")  # in the order in which a bar stacks them
 
@@ -48,12 +46,12 @@ class StagesCard(NamedTuple):
     chart: dict[str, Any]
 
 
-def stages_cards(history: History, filters: Filters, choices: Sequence[Choice]) -> Iterator[StagesCard]:
+def stages_cards(choices: Sequence[Choice], runs_behind: Iterable[list[RunRecord]]) -> Iterator[StagesCard]:
     colours: dict[str, int] = {}  # a host stage keeps its colour from card to card
-    for choice in choices:
+    for choice, measured in zip(choices, runs_behind, strict=True):
         names = point_names(choice.candidates)
         schemas: dict[tuple[str, int], list[RunRecord]] = {}
-        for run in _typical_runs(history, filters, choice):
+        for run in _typical_runs(choice, measured):
             schemas.setdefault((run.producer, run.schema_version or 0), []).append(run)
         for (producer, version), runs in schemas.items():
             rows = [_row(run, names) for run in runs]
@@ -64,17 +62,11 @@ def stages_cards(history: History, filters: Filters, choices: Sequence[Choice]) 
             yield StagesCard(rows, fastest, version, occupancy, depth, notes, _chart(runs, rows, colours))
 
 
-def _typical_runs(history: History, filters: Filters, choice: Choice) -> list[RunRecord]:
+def _typical_runs(choice: Choice, measured: list[RunRecord]) -> list[RunRecord]:
     """Of each candidate's repeats, the one whose bottleneck the sweep's table gives."""
-    firsts = records_of(history, (candidate.run for candidate in choice.candidates))
-    sweeps = {candidate.series.id: firsts[candidate.run].sweep for candidate in choice.candidates}
-    runs = {
-        run.id: run
-        for run in history.records(filters.where(series=sweeps, sweep=set(sweeps.values()), status="ok"))
-        if sweeps[series_of(run).id] == run.sweep and not any(mark.kind == "exclude" for mark in run.marks)
-    }
-    typical = {series_of(run).id: run for row in sweep_table(list(runs.values())).rows for run in [runs[row["run"]]]}
-    return [typical[series] for series in sweeps if series in typical]
+    runs = {run.id: run for run in measured}
+    typical = {series_of(run).id: run for row in sweep_table(measured).rows for run in [runs[row["run"]]]}
+    return [typical[each.series.id] for each in choice.candidates if each.series.id in typical]
 
 
 def _row(run: RunRecord, names: dict[str, str]) -> Row:

@@ -1,7 +1,6 @@
-"""Write the page whole or not at all, and never over a history."""
+"""Write a file whole or not at all, and never over a history."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,7 +8,9 @@ from pathlib import Path
 
 from axsweep.errors import UserError
 from axsweep.store import Location
+from axsweep.whole_file import replacing
 
+STANDARD_OUTPUT = "-"
 _SQLITE = b"SQLite format 3\0"
 _SIDE_FILES = ("", "-journal", "-wal", "-shm")
 
@@ -22,15 +23,15 @@ def _reporting(path: Path) -> Iterator[None]:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
 
 
-def check_destination(path: Path, location: Location) -> None:
+def check_destination(path: Path, location: Location, example: str = "report.html") -> None:
     """Refuses a folder, any part of this history, and any other SQLite file."""
     real = Path(os.path.realpath(path))
     with _reporting(path):
         if real.is_dir():
-            raise UserError(f"{path} is a folder; name a file, such as -o {path / 'report.html'}")
+            raise UserError(f"{path} is a folder; name a file, such as -o {path / example}")
         own = str(real) in (location.shown + ending for ending in _SIDE_FILES) or location.spool in real.parents
         if own or _is_database(real):
-            raise UserError(f"{path} belongs to a history; -o names the page to write, and --db the history to read")
+            raise UserError(f"{path} belongs to a history; -o names the file to write, and --db the history to read")
 
 
 def _is_database(path: Path) -> bool:
@@ -40,22 +41,15 @@ def _is_database(path: Path) -> bool:
         return file.read(len(_SQLITE)) == _SQLITE
 
 
-def write_page(path: Path, parts: Iterable[str]) -> None:
-    """An earlier page stays until the new one is complete, and passes on its permissions. A link is followed."""
+def write_file(path: Path, parts: Iterable[str]) -> None:
+    """An earlier file stays until the new one is complete, and passes on its permissions. A link is followed."""
     with _reporting(path):
         if path.exists() and not path.is_file():  # a pipe or a device, which a rename would destroy
             with path.open("w", encoding="utf-8") as stream:
-                return stream.writelines(parts)
+                stream.writelines(parts)
+            return
         real = Path(os.path.realpath(path))
-        real.parent.mkdir(parents=True, exist_ok=True)
-        partial = real.with_name(f".{secrets.token_hex(8)}.partial")
-        try:
-            with partial.open("x", encoding="utf-8") as file:
-                if real.exists():
-                    shutil.copymode(real, partial)
-                file.writelines(parts)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(real)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(real) as file:
+            if real.exists():
+                shutil.copymode(real, file.name)
+            file.writelines(parts)

@@ -1,0 +1,53 @@
+"""What a comparison of two sets of runs finds."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from axsweep.analysis.causes import Difference
+from axsweep.analysis.intervals import Interval
+from axsweep.analysis.units import metric_named
+from axsweep.records.series import Series
+
+
+class Line(NamedTuple):
+    """One figure of one pair of series."""
+
+    kind: Literal["metric", "stage", "counter"]
+    name: str
+    unit: str
+    a: Interval | None
+    b: Interval | None
+    change_pct: Interval | None = None
+    counts: tuple[int, int] | None = None  # of the samples on each side
+    units_change: str | None = None  # why A and B can't be compared
+
+    @property
+    def verdict(self) -> str | None:
+        if self.units_change:
+            return "units change"
+        if self.kind != "metric" or self.change_pct is None:
+            return None
+        change, low, high = self.change_pct
+        if low is None or high is None:
+            return "no interval"
+        if low <= 0 <= high:
+            return "within noise"
+        if (better := metric_named(self.name).better) is None:
+            return "higher" if change > 0 else "lower"
+        return "better" if (change > 0) == (better == "higher") else "worse"
+
+
+class Pair(NamedTuple):
+    a: Series
+    b: Series
+    lines: list[Line]
+    differences: list[Difference]
+    slow_host: tuple[str, ...]  # the sides, A or B, on which the host was slower or busier
+
+
+@dataclass(frozen=True)
+class Comparison:
+    pairs: list[Pair]
+    unpaired: tuple[list[Series], list[Series]]  # with `ok` runs on one side only
+    left_out: tuple[int, int]  # runs that are broken or excluded
+    one_sweep: bool  # whether some interval rests on repeats within a sweep

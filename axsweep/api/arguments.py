@@ -1,0 +1,80 @@
+"""Turn Python arguments into the words of the command line, which the rest of axsweep reads."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from axsweep.errors import UserError
+from axsweep.records.run import TAG_PREFIX
+from axsweep.records.typed import build, flatten, plain
+
+if TYPE_CHECKING:
+    from axsweep.store import Location
+
+File = str | os.PathLike[str]
+Word = str | Mapping[str, Any]  # `key=value` or an id; a mapping stands for keywords, and can have dotted keys
+Names = str | Sequence[str]
+
+
+def without_db(words: Iterable[str], db: File | None) -> tuple[list[str], File | None]:
+    """Separate a `db=...` word, which means the same as `db`, from the others."""
+    others = []
+    for word in words:
+        if word.startswith("db="):
+            db = word.removeprefix("db=")
+        else:
+            others.append(word)
+    return others, db
+
+
+def take_db(words: Iterable[str], db: File | None) -> tuple[list[str], "Location"]:
+    """The other words, and where the history is."""
+    from axsweep.store import locate  # loads SQLAlchemy, which `plan` does without
+
+    others, db = without_db(words, db)
+    return others, locate(None if db is None else os.fspath(db))
+
+
+def filter_words(words: Iterable[Word], keywords: Mapping[str, Any]) -> list[str]:
+    """A keyword's value is taken literally, and a list means any of its values."""
+    return [
+        text for word in (*words, keywords) for text in ([word] if isinstance(word, str) else _keyword_filters(word))
+    ]
+
+
+def _keyword_filters(keywords: Mapping[str, Any]) -> Iterator[str]:
+    for key, given in flatten(keywords).items():
+        several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+        texts = [value_text(key, value) for value in (given if several else [given])]
+        if not texts:  # to drop the filter would choose every run
+            raise UserError(f"the filter {key} is an empty list; give at least one value")
+        for text in texts:
+            quote = '"' if "'" in text else "'"
+            needs_quotes = key != "db" and ("," in text or text != text.strip(" '\""))
+            yield f"{key}={quote}{text}{quote}" if needs_quotes else f"{key}={text}"
+
+
+def value_text(key: str, value: Any) -> str:
+    """One Python value as it would be typed."""
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, str | os.PathLike):
+        return str(os.fspath(value))
+    if hasattr(value, "tolist"):
+        value = plain(value)
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else str(value).lower()
+    if isinstance(value, float) and key.startswith(TAG_PREFIX):
+        raise UserError(f"{key} must be text, not the number {value}; put it in quotes, since 1.10 would become 1.1")
+    if isinstance(value, int | float):
+        return str(value)
+    if isinstance(value, list | tuple):
+        return f"[{','.join(value_text(key, item) for item in value)}]"
+    raise UserError(f"{key} must be text, a number, a date or None, not {type(value).__name__}")
+
+
+def metric_names(metrics: Names) -> list[str]:
+    """From one name or several, each of which may be a list with commas."""
+    texts = build(list[str], plain(metrics), "metrics")
+    return [name.strip() for text in texts for name in text.split(",")]

@@ -1,0 +1,40 @@
+"""`best`: the fastest settings within a limit on latency."""
+
+import math
+from typing import Any
+
+from axsweep.api.arguments import File, Word, filter_words, take_db
+from axsweep.api.calls import public
+from axsweep.api.recent import only_last
+from axsweep.api.table import Table
+from axsweep.errors import Exit, UserError
+from axsweep.queries.best import RECENT_SWEEPS, choices
+from axsweep.queries.lookup import chosen_by
+from axsweep.report.best_table import best_table
+from axsweep.report.cells import FOR_PEOPLE
+from axsweep.store import open_history
+
+
+@public
+def best(
+    *words: Word,
+    max_p99_ms: float | None = None,
+    last: int | None = RECENT_SWEEPS,
+    db: File | None = None,
+    **filters: Any,
+) -> Table:
+    """For each model, video and machine: the fastest point within the limit, and the smallest window near it.
+
+    Only the points that one of the `last` sweeps measured count.
+    """
+    if max_p99_ms is not None and not 0 < max_p99_ms < math.inf:
+        raise UserError(f"--max-p99-ms must be a positive number, not {max_p99_ms:g}")
+    others, location = take_db(filter_words(words, filters), db)
+    with open_history(location) as history:
+        recent, notes = only_last(history, chosen_by(history, others), last)
+        found = choices(history, recent, max_p99_ms)
+    notes += [] if found else ["No ok run matches."]
+    return Table(
+        lambda format: [best_table(found, max_p99_ms, notes, for_people=format in FOR_PEOPLE)],
+        Exit.FINE if any(choice.fastest for choice in found) else Exit.NOTHING_TO_JUDGE,
+    )

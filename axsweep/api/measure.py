@@ -1,0 +1,89 @@
+"""The functions that measure: `run`, `resume` and `rerun`."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from axsweep.api.arguments import File, Word, take_db, value_text
+from axsweep.api.calls import public, say_unless
+from axsweep.api.planning import Folders, checked_plan, sources_of
+from axsweep.api.table import Table
+from axsweep.errors import Exit, Faults, UserError
+from axsweep.records.run import RunRecord
+from axsweep.report.progress import Progress
+from axsweep.report.sweep_table import sweep_table
+from axsweep.store import Location, locate
+from axsweep.sweep.loop import RunLoop
+from axsweep.sweep.matrix import Interrupted, resume_sweep, run_sweep
+
+
+@public
+def run(
+    *overrides: Word,
+    config_dir: Folders = (),
+    config_name: str | None = None,
+    config_path: File | None = None,
+    db: File | None = None,
+    quiet: bool = False,
+    **keys: Any,
+) -> Table:
+    """Measure every point of a matrix, and store each run. Gives a row for each point.
+
+    Overrides are `key=value` words, dicts or keywords; in the last two, a list sweeps. A run that breaks is no
+    error: it shows in the column `status` and in `exit_code`.
+    """
+    planned = checked_plan([*overrides, keys], sources_of(config_dir, config_name, config_path), quiet)
+    if planned.faults:
+        raise Faults(planned.faults)
+    location = take_db((), planned.db if db is None else db)[1]
+    for word in overrides:
+        typed = [word] if isinstance(word, str) else [f"db={planned.db}"] if "db" in word else []
+        if db is not None and take_db(typed, db)[1].shown != location.shown:
+            raise UserError("--db and db= name different histories; give one")
+    return _measure(lambda loop: run_sweep(planned.plan, loop), location, quiet, planned.typed_urls)
+
+
+@public
+def resume(*words: str, db: File | None = None, quiet: bool = False) -> Table:
+    """Run what a sweep still lacks, and give all of it. By default, the newest unfinished sweep."""
+    sweeps, location = take_db(words, db)
+    if len(sweeps) > 1:
+        raise UserError(f"resume takes one sweep, as it was planned, not {' '.join(sweeps)}")
+    return _measure(lambda loop: resume_sweep(sweeps[0] if sweeps else None, loop), location, quiet)
+
+
+@public
+def rerun(*words: str, db: File | None = None, quiet: bool = False, **options: Any) -> Table:
+    """Measure a stored run's point again, as a new sweep. The options are `repeats` and `track`."""
+    from axsweep.sweep.rerun import rerun_point
+
+    others, location = take_db(words, db)
+    runs = [word for word in others if "=" not in word]
+    if len(runs) != 1:
+        raise UserError("rerun takes one run's id")
+    typed = dict(word.split("=", 1) for word in others if "=" in word)
+    typed |= {key: value_text(key, value) for key, value in options.items()}
+    return _measure(lambda loop: rerun_point(runs[0], typed, loop), location, quiet)
+
+
+def _measure(
+    measure: Callable[[RunLoop], Sequence[RunRecord]],
+    location: Location,
+    quiet: bool,
+    typed_urls: Mapping[str, str] | None = None,
+) -> Table:
+    say = say_unless(quiet)
+    try:
+        records = measure(RunLoop(location, Progress(say), typed_urls))
+    except Interrupted as stop:
+        db = "" if location.shown == locate(None).shown else f" --db {shlex.quote(location.shown)}"
+        say(f"\nInterrupted. Finished runs are kept; for the rest:\n  axsweep resume {stop.sweep_id}{db}")
+        raise
+    if not records:
+        return Table(lambda _: [], messages=[f"No sweep of {location.shown} is unfinished."])
+    say("")
+    return Table(
+        lambda _: [sweep_table(records)],
+        Exit.FINE if all(record.status == "ok" for record in records) else Exit.RUN_FAILED,
+        [f"\nHistory: {location.shown}. For one run in full: axsweep show {records[-1].id}"],
+    )
