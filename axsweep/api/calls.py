@@ -53,7 +53,7 @@ def _check_arguments(name: str, signature: inspect.Signature, args: tuple[Any, .
 def _is_a(kind: Any, value: object) -> bool:
     if kind in (int, float):  # NumPy's numbers count, and True doesn't
         return isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
-    return kind is Any or isinstance(value, kind)
+    return kind in (Any, inspect.Parameter.empty) or isinstance(value, kind)
 
 
 def masked(message: str) -> str:

@@ -71,3 +71,14 @@ def test_bash_completes_commands_keys_configs_and_files(line, expected):
     )
     env = os.environ | {"PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}", "COMP_LINE": line, "COMP_POINT": "99"}
     assert subprocess.check_output(["bash", "-c", script], env=env, text=True).splitlines() == expected
+
+
+def test_hydras_flags_choose_the_primary_config_and_what_is_printed(axsweep):
+    write("mine/lab.yaml", "defaults: [axsweep, {override budget: long}, _self_]")
+    write("mine/budget/long.yaml", "seconds: 99")
+    sources = ["-cp", "mine", "-cn", "lab"]
+    assert yaml.safe_load(axsweep(*sources, "--cfg", "job", "--resolve", "-p", "budget").stdout)["seconds"] == 99
+    assert "budget/long" in axsweep(*sources, "--info", "defaults").stdout
+    assert "long" in axsweep("plan", *sources).stdout
+    assert "add --cfg job" in axsweep("-p", "budget", expect=2).stderr
+    assert not Path("results").exists()
