@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from axsweep.analysis.labels import keys_to_show, label
 from axsweep.formatting import counted, shown
 from axsweep.records.durations import expected_seconds
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import metrics_of
-from axsweep.report.sweep_table import point_columns, point_labeller
+from axsweep.report.sweep_table import point_cells, point_columns
 from axsweep.report.table import Column, Table
 
 if TYPE_CHECKING:
@@ -23,8 +24,9 @@ def duration(seconds: float) -> str:
 
 
 def plan_table(plan: "Plan") -> Table:
-    rows = [spec.point_fields for spec in plan.specs]
-    naming, shared = point_columns(rows)
+    points = [spec.point_fields for spec in plan.specs]
+    naming, shared = point_columns(points, {key for spec in plan.specs for key in spec.overridden})
+    rows = [point_cells(point, naming) for point in points]
     for row, spec, repeats in zip(rows, plan.specs, plan.repeats, strict=True):
         row |= {"repeats": repeats, "expected_s": repeats * expected_seconds(spec.point), "timeout_s": spec.timeout_s}
     columns = [
@@ -50,7 +52,8 @@ class Progress:
     def round_began(self, jobs: Sequence["Job"]) -> None:
         self._total, self._done = len(jobs), 0
         self._expected_s = {job.id: expected_seconds(job.spec.point) for job in jobs}
-        self._label = point_labeller([job.spec.point_fields for job in jobs])
+        overridden = {key for job in jobs for key in job.spec.overridden}
+        self._keys = [*keys_to_show([job.spec.point_fields for job in jobs], overridden), "cores"]
         self._started, self._expected_so_far_s = time.monotonic(), 0.0
         self._left_s, launcher = sum(self._expected_s.values()), jobs[0].spec.launcher
         length = f", about {duration(self._left_s)}" if launcher.MEASURES_HERE else f" on {launcher.kind}"
@@ -68,4 +71,4 @@ class Progress:
         else:
             outcome = f"{record.status}: {(record.error or '').strip().partition(chr(10))[0][:300]}"
         count = f"[{self._done:>{len(str(self._total))}}/{self._total}]"
-        self._say(f"{count} {self._label(record.point_fields)}: {outcome}{left}")
+        self._say(f"{count} {label(record.point_fields, self._keys)}: {outcome}{left}")

@@ -1,7 +1,7 @@
 """A sweep as a table: one row a point, with its repeats folded into a median and an interval."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -25,17 +25,13 @@ _METRICS = {
 _MOST_NOTES = 12
 
 
-def point_columns(points: Sequence[Fields], overridden: Collection[str] = ()) -> tuple[list[Column], str]:
+def point_columns(points: Sequence[Fields], overridden: Collection[str]) -> tuple[list[Column], str]:
     """The columns that name a point, and in words what all the points share. Programs get every key that differs."""
     for_people = [*keys_to_show(points, overridden), "cores"]
     keys = dict.fromkeys([*NAMED_SECTIONS, *differing_keys(points), "cores"])
     columns = [Column(key, show=partial(setting_text, key=key), for_people=key in for_people) for key in keys]
     shared = (f"{key} {name}" for key in NAMED_SECTIONS if key not in for_people and (name := points[0][key]))
     return columns, ", ".join(shared)
-
-
-def point_labeller(points: Sequence[Fields]) -> Callable[[Fields], str]:
-    return partial(label, keys=[*keys_to_show(points), "cores"])
 
 
 def point_cells(point: Fields, columns: Sequence[Column]) -> dict[str, Any]:

@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
-from axsweep.formatting import aligned, screen_width
-from axsweep.formatting import shown as shown
+from axsweep.formatting import aligned, screen_width, shown
 from axsweep.records.typed import plain
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -54,6 +54,7 @@ def test_an_included_setting_is_shown_even_where_only_its_row_has_that_budget(ax
     Path("sweep.yaml").write_text(json.dumps({**one_frame, "matrix": {"cores": [1]}, "include": [included]}))
     done = axsweep("sweep=sweep.yaml")
     assert "budget.warmup" in done.stdout
+    assert "budget.warmup=10" in done.stderr
     assert "budget.warmup" in axsweep("show").stdout
     assert "budget.seconds" not in done.stdout
 

@@ -8,7 +8,7 @@ import sys
 from contextlib import closing, contextmanager
 
 from axsweep.store import locate, open_history
-from tests.store import postgresql
+from benchmarks import postgresql
 
 PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
 

@@ -15,6 +15,7 @@ from axsweep.analysis.pasts import Past
 from axsweep.analysis.tradeoff import NEAR_PEAK, Choice
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.errors import Exit
+from axsweep.formatting import shown
 from axsweep.gate.verdicts import Findings
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import RunRecord, SweepRecord, timestamp
@@ -25,7 +26,6 @@ from axsweep.report.page.embedding import sendable
 from axsweep.report.page.over_time import METRICS, Stories, entry_of
 from axsweep.report.page.scaling import scaling_cards
 from axsweep.report.page.stages import stages_cards
-from axsweep.report.table import shown
 
 FACETS = ("model", "video", "backend", "machine")
 _SCRIPTS = ("charts.js", "cards.js", "history.js", "page.js")

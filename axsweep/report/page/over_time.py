@@ -8,11 +8,11 @@ from axsweep.analysis.causes import differences
 from axsweep.analysis.pasts import Past
 from axsweep.analysis.timeline import Moment
 from axsweep.analysis.units import metric_named
+from axsweep.formatting import shown
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Sample, Series
 from axsweep.report.cells import percent
 from axsweep.report.page.embedding import packed, sendable
-from axsweep.report.table import shown
 
 METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms")
 TREND_SWEEPS = 40

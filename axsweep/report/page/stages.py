@@ -7,13 +7,13 @@ from axsweep.analysis.bottleneck import Bottleneck, bottleneck
 from axsweep.analysis.stages import SOURCE_PULL, stage_times
 from axsweep.analysis.tradeoff import Choice
 from axsweep.analysis.units import changes_between
+from axsweep.formatting import shown
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, SCHEMAS, metrics_of
 from axsweep.records.series import Series, series_of
 from axsweep.report.page.embedding import sendable
 from axsweep.report.page.scaling import point_names
 from axsweep.report.sweep_table import sweep_table
-from axsweep.report.table import shown
 
 _ROLES = ("decoder", "host", "device")  # in the order in which a bar stacks them
 
