@@ -9,7 +9,6 @@ from axsweep.api.calls import masked, public
 from axsweep.errors import Exit, UserError, suggestion
 from axsweep.records.typed import plain
 from axsweep.report import table as layout
-from axsweep.report.html_table import html_table, html_text
 
 PREVIEW_ROWS = 200
 Row = dict[str, Any]
@@ -78,6 +77,8 @@ class Table(Sequence[Row]):
         return self._as_text(map(_preview, self._parts("table")))
 
     def _repr_html_(self) -> str:
+        from axsweep.report.html_table import html_table, html_text
+
         parts = [*map(_preview, self._parts("table")), *self._messages]
         return "\n".join(html_text(part) if isinstance(part, str) else html_table(part) for part in parts)
 
