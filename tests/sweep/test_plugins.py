@@ -50,9 +50,9 @@ def test_a_back_end_from_another_package_is_swept_with_its_own_keys(axsweep):
     table = json.loads(axsweep(*BACKEND_WORDS, *BRIEF, "--format=json").stdout)
     assert [(row["backend"], row["status"]) for row in table] == [("reference", "ok")] * 2
     assert rows("select count(distinct series) from runs where device_fps > 0") == [(2,)]
-    assert provenance("engine.optimized") == ["True", "False"]
+    assert provenance("engine.validate") == ["True", "False"]
     axsweep("rerun", table[1]["run"])
-    assert provenance("engine.optimized")[-1] == "False"
+    assert provenance("engine.validate")[-1] == "False"
 
 
 def test_it_has_none_of_the_other_back_ends_keys(axsweep):
@@ -62,7 +62,7 @@ def test_it_has_none_of_the_other_back_ends_keys(axsweep):
 def test_its_history_is_read_where_it_is_not_installed(axsweep, monkeypatch):
     axsweep(*BACKEND_WORDS, *BRIEF)
     monkeypatch.delenv("PYTHONPATH")
-    assert "backend.optimized" in axsweep("show").stdout
+    assert "backend.validate" in axsweep("show").stdout
     ((run,),) = rows("select min(id) from runs")
     assert "unknown backend.kind reference" in axsweep("rerun", run, expect=2).stderr
 
