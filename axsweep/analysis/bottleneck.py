@@ -7,7 +7,7 @@ from axsweep.analysis.stages import SOURCE_PULL, StageTime, stage_times
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import metrics_of
 
-Kind = Literal["decode", "host", "device", "cpu", "window"]
+Kind = Literal["decode", "host", "device", "cpu", "window", "busy"]
 
 SATURATED = 0.85  # of the usable cores, or of the device's own rate
 DOMINANT = 0.7  # of a frame's time in the pipeline
@@ -97,6 +97,9 @@ class _Load:
 
 def bottleneck(run: RunRecord) -> Bottleneck | None:
     """None for a run that isn't `ok`, or whose result lacks fps, the window or the host and device split."""
+    if run.disturbance and run.status == "ok":
+        advice = "Its figures say more about the host than about the pipeline. Measure it again on a quiet host."
+        return Bottleneck("busy", "busy host", (f"The run was disturbed: {run.disturbance}.", advice))
     load = _load(run)
     if load is None:
         return None

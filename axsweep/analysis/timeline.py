@@ -30,6 +30,7 @@ class Moment(NamedTuple):
     level: float | None = None  # the median between the changes on either side
     change_pct: float | None = None  # set on the first sweep at a new level
     units_change: str | None = None  # the reason, on the first sweep after a break
+    disturbed: bool = False  # the value rests on a run that the host disturbed
 
 
 def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment]:
@@ -46,12 +47,15 @@ def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment
             for value, _, runs in nights[start:end]:
                 first = runs[0]
                 run, sweep, accepted = first.run, first.sweep, first.accepted
-                spread = (value, value, value, 1, 0)
+                spread, disturbed = (value, value, value, 1, 0), first.disturbed
                 if len(sweeps[sweep]) > 1:
                     each = [sample.values[column] or 0.0 for sample in runs]
                     spread = (value, min(each), max(each), len(runs), _broken(sweeps[sweep]))
                     run, accepted = next(((sample.run, True) for sample in runs if sample.accepted), (run, False))
-                found[sweep] = Moment(sweep, first.started_at, run, "ok", metric, *spread, accepted, level, change_pct)
+                    disturbed = any(sample.disturbed for sample in runs)
+                found[sweep] = Moment(
+                    sweep, first.started_at, run, "ok", metric, *spread, accepted, level, change_pct, None, disturbed
+                )
                 change_pct = None
             previous = level
 

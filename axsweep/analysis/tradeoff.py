@@ -19,6 +19,7 @@ class Candidate(NamedTuple):
     window: int | None  # `cores`, or the window that the stream picked
     fps: Interval
     loaded_p99_ms: float | None
+    disturbed: bool = False  # its figures rest on a run that the host disturbed
 
 
 class Choice(NamedTuple):

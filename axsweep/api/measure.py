@@ -9,7 +9,7 @@ from axsweep.api.calls import public, say_unless
 from axsweep.api.planning import Folders, checked_plan, sources_of
 from axsweep.api.table import Table
 from axsweep.errors import Exit, Faults, UserError
-from axsweep.records.run import RunRecord
+from axsweep.records.run import RunRecord, without_replaced
 from axsweep.report.progress import Progress
 from axsweep.report.sweep_table import sweep_table
 from axsweep.store import Location, locate
@@ -84,6 +84,6 @@ def _measure(
     say("")
     return Table(
         lambda _: [sweep_table(records)],
-        Exit.FINE if all(record.status == "ok" for record in records) else Exit.RUN_FAILED,
+        Exit.FINE if all(record.status == "ok" for record in without_replaced(records)) else Exit.RUN_FAILED,
         [f"\nHistory: {location.shown}. For one run in full: axsweep show {records[-1].id}"],
     )

@@ -9,8 +9,6 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
-import psutil
-
 from axsweep.cpus import usable_cpus
 
 # PCI classes: display controllers, processing accelerators, co-processors.
@@ -49,6 +47,8 @@ def cpu_model_in(cpuinfo: str) -> str:
 
 def hardware() -> str:
     """CPU, memory and accelerators: what must agree for two nodes of a cluster to share a series."""
+    import psutil  # a worker imports this module, and may lack it
+
     cards = Counter(
         ":".join(read_kernel_file(device / part).removeprefix("0x") for part in ("vendor", "device"))
         for device in Path("/sys/bus/pci/devices").glob("*")

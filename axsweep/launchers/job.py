@@ -32,6 +32,7 @@ class Job:
     machine: str | None  # the name to file the run under, if it isn't the host's own
     repeat: int = 0
     confirmation: int = 0
+    replaces: str | None = None  # the id of the disturbed run that it measures again
     provenance: dict[str, str] = field(default_factory=dict)  # what is known before the run, such as the commit
 
     def record(self, machine: Machine, started_at: str, outcome: Outcome, log: str = "") -> RunRecord:
@@ -66,6 +67,8 @@ class Job:
             readings=outcome.readings,
             provenance=provenance | self.provenance | outcome.provenance,
             notes=outcome.notes,
+            disturbance=outcome.disturbance,
+            replaces=self.replaces,
             log=log,
         )
 

@@ -8,12 +8,12 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import axsweep
+from axsweep.launchers.watchdog import Watchdog
 from axsweep.records.run import Outcome
 from axsweep.records.typed import build
 
@@ -36,6 +36,7 @@ class Ended(NamedTuple):
     outcomes: list[Outcome]  # one for each task that was finished
     ending: Outcome  # what became of the first task that was not
     log: str
+    paused_s: float = 0.0  # how long the worker, or the whole host, stood still
 
 
 def _environment(extra: Mapping[str, str]) -> dict[str, str]:
@@ -71,7 +72,7 @@ def run_worker(
     pass_fds: Sequence[int] = (),
 ) -> Ended:
     """Sleeps until the worker has ended. Its log is a file without a name, since it may show a password."""
-    mark, late = secrets.token_hex(8), threading.Event()
+    mark = secrets.token_hex(8)
     with tempfile.TemporaryFile() as outcomes, tempfile.TemporaryFile() as log:
         request = {"tasks": tasks, "timeout_s": timeout_s, "outcomes_fd": outcomes.fileno()}
         with _guard(mark, lock_fd) as guard:
@@ -89,22 +90,14 @@ def run_worker(
             except OSError as error:
                 return Ended([], Outcome("failed", f"cannot start the worker: {error.filename}: {error.strerror}"), "")
             guard.write(f"{worker.pid}\n".encode())
-
-            def end_it() -> None:
-                late.set()
-                worker.kill()
-
-            timer = threading.Timer(min(timeout_s, threading.TIMEOUT_MAX), end_it)
-            timer.daemon = True
-            timer.start()
-            try:
+            with Watchdog(worker, timeout_s) as watchdog:
                 worker.communicate(json.dumps(request).encode())
-            finally:
-                timer.cancel()
         outcomes.seek(0)
         finished = [build(Outcome, json.loads(line)) for line in outcomes if line.endswith(b"\n")]
         timed_out = Outcome("timeout", f"no result after {timeout_s:g} s; if it is only slow, raise timeout=")
-        return Ended(finished, timed_out if late.is_set() else _death(worker.returncode), read_log(log))
+        return Ended(
+            finished, timed_out if watchdog.timed_out else _death(worker.returncode), read_log(log), watchdog.paused_s
+        )
 
 
 def _death(code: int) -> Outcome:

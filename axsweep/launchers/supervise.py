@@ -73,6 +73,8 @@ def _measure(job: Job, machine: Machine, started_at: str, lock_fd: int, typed_ur
             pass_fds=marks_fds,
         )
         outcome = Outcome(**scrub(vars([*ended.outcomes, ended.ending][0]), url))
+        if ended.paused_s:
+            outcome = replace(outcome, disturbance=f"it was paused for about {ended.paused_s:.1f} s")
         record = job.record(machine, started_at, outcome, scrub(ended.log, url))
         if record.result is not None:
             schema_of(record.producer, record.schema_version)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import psutil
 
 from axsweep.cpus import usable_cpus
+from axsweep.host.load import LEAST_CPU_SECONDS
 from axsweep.host.machine import cpu_model, host_name
 
-# CPU times come in ticks of 10 ms, so less than this in all is rounding.
-_LEAST_CPU_SECONDS = 0.2
 _OTHERS_SHARE = 0.1
 _STEAL_PCT = 2.0
 _THROTTLED_PCT = 5.0
@@ -49,7 +48,7 @@ def findings(evidence: Evidence) -> list[Finding]:
             return Finding(subject, None)
         return Finding(subject, wording.format(value), remedy if limit is not None and value > limit else None)
 
-    noise_cores = _LEAST_CPU_SECONDS / evidence.seconds
+    noise_cores = LEAST_CPU_SECONDS / evidence.seconds
     governor = evidence.provenance.get("host.governor")
     return [
         finding(

@@ -2,7 +2,6 @@
 
 import hashlib
 import platform
-import resource
 import statistics
 import time
 from typing import NamedTuple, Self
@@ -10,6 +9,7 @@ from typing import NamedTuple, Self
 import psutil
 
 from axsweep.cpus import allowed_cpus, cpu_cgroups
+from axsweep.host.load import CpuTimes
 from axsweep.host.machine import host_name, read_kernel_file
 from axsweep.probes import Observations, Probe
 from axsweep.probes.fitness import Evidence, notes_on
@@ -19,7 +19,7 @@ _CALIBRATION_ROUNDS = 4
 
 
 class Snapshot(NamedTuple):
-    """Counters that only grow. CPU times are summed over the CPUs that this process may use."""
+    """Counters that only grow: the fields of `CpuTimes`, and the CPU quota's periods."""
 
     wall_s: float
     total_s: float
@@ -49,16 +49,7 @@ def _quota_periods() -> tuple[int, int]:
 
 
 def _snapshot() -> Snapshot:
-    every = psutil.cpu_times(percpu=True)
-    times = [every[cpu]._asdict() for cpu in allowed_cpus() if cpu < len(every)]
-
-    def seconds(*states: str) -> float:
-        return float(sum(cpu.get(state, 0.0) for cpu in times for state in states))
-
-    busy, steal = seconds("user", "nice", "system", "irq", "softirq"), seconds("steal")
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    own = sum(usage.ru_utime + usage.ru_stime for usage in usages)
-    return Snapshot(time.monotonic(), busy + steal + seconds("idle", "iowait"), busy, steal, own, *_quota_periods())
+    return Snapshot(*CpuTimes.now(), *_quota_periods())
 
 
 def readings_between(before: Snapshot, after: Snapshot) -> dict[str, float | None]:
@@ -94,8 +85,6 @@ def _provenance(cpus: list[int]) -> dict[str, str]:
 
 
 class HostMonitor(Probe):
-    """A process's CPU time counts as ours only once it has been waited for."""
-
     def __enter__(self) -> Self:
         self._calibration_ms = _calibrate_ms()
         self._before = _snapshot()

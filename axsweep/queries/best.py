@@ -1,11 +1,11 @@
 """The best points of each model and video on each machine."""
 
 from axsweep.analysis.intervals import median_interval
-from axsweep.analysis.nights import by_sweep, nights_of
+from axsweep.analysis.nights import by_sweep, counts, nights_of
 from axsweep.analysis.tradeoff import Candidate, Choice, choose
 from axsweep.queries.lookup import records_of
-from axsweep.records.run import RunRecord
-from axsweep.records.series import series_of
+from axsweep.records.run import RunRecord, without_replaced
+from axsweep.records.series import Sample, series_of
 from axsweep.store import Filters, History
 
 RECENT_SWEEPS = 30  # by default, a point that none of these measured is taken to be retired
@@ -15,13 +15,15 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
     """Uses each series' most recent measurement. The fastest choice is first."""
     groups: dict[tuple[object, ...], dict[str, Candidate]] = {}
     for series, samples in history.samples(filters, ("fps", "loaded_p99_ms", "in_flight")):
-        newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([runs], 0))
+        newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([_calmest(runs)], 0))
         if (night := next(newest, None)) is None:
             continue
         p99, window = (next((each.value for each in nights_of([night.samples], column)), None) for column in (1, 2))
         fps = median_interval([sample.values[0] or 0.0 for sample in night.samples])
         cores = series.cores or (None if window is None else round(window))
-        candidate = Candidate(series, night.samples[0].run, night.started_at, cores, fps, p99)
+        candidate = Candidate(
+            series, night.samples[0].run, night.started_at, cores, fps, p99, night.samples[0].disturbed
+        )
         group = groups.setdefault((series.machine, series.cpu_model, series.cpu_count, series.model, series.video), {})
         # One point in two tracks is still one point.
         if (rival := group.get(series.point_id)) is None or rival.started_at < candidate.started_at:
@@ -30,12 +32,18 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
     return sorted(found, key=lambda choice: -choice.fastest.fps.value if choice.fastest else 0.0)
 
 
+def _calmest(runs: list[Sample]) -> list[Sample]:
+    """A sweep's runs without the disturbed ones, if that leaves any."""
+    return [run for run in runs if counts(run) and not run.disturbed] or runs
+
+
 def runs_behind(history: History, filters: Filters, choice: Choice) -> list[RunRecord]:
     """The runs that gave each candidate its figures."""
     firsts = records_of(history, (candidate.run for candidate in choice.candidates))
     sweeps = {candidate.series.id: firsts[candidate.run].sweep for candidate in choice.candidates}
+    runs = list(history.records(filters.where(series=sweeps, sweep=set(sweeps.values()), status="ok")))
     return [
         run
-        for run in history.records(filters.where(series=sweeps, sweep=set(sweeps.values()), status="ok"))
+        for run in without_replaced(runs)
         if sweeps[series_of(run).id] == run.sweep and not any(mark.kind == "exclude" for mark in run.marks)
     ]

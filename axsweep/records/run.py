@@ -1,5 +1,6 @@
 """What is recorded of a run and of a sweep."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, Literal
@@ -48,6 +49,7 @@ class Outcome:
     readings: dict[str, float | None] = field(default_factory=dict)
     provenance: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    disturbance: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,18 @@ class RunRecord:
     log: str = ""
     marks: list[Mark] = field(default_factory=list)
     spec: dict[str, Any] | None = None  # its RunSpec, kept as data since the reader may lack its plug-ins
+    disturbance: str | None = None  # how the host was too busy, or was paused, for the numbers to be trusted
+    replaces: Name | None = None  # the disturbed run that this one measured again, which then counts as excluded
 
     @property
     def point_fields(self) -> dict[str, Any]:
         """Its point's names and window, and the settings that aren't at their defaults."""
         return {key: getattr(self, key) for key in ("model", "video", "backend", "budget", "cores")} | self.settings
+
+
+def without_replaced(runs: Sequence[RunRecord]) -> list[RunRecord]:
+    replaced = {run.replaces for run in runs}
+    return [run for run in runs if run.id not in replaced]
 
 
 @dataclass(frozen=True)
@@ -101,4 +110,4 @@ class SweepRecord:
     machine: Name  # where it was started
     started_at: Name
     planned: Count | None = None
-    stored: Count = 0  # counted by the history; leaves out confirmations
+    stored: Count = 0  # counted by the history; leaves out confirmations and replacements

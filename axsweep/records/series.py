@@ -65,3 +65,4 @@ class Sample(NamedTuple):
     excluded: bool
     accepted: bool
     values: tuple[float | None, ...]  # of the metrics asked for, in that order
+    disturbed: bool = False

@@ -17,7 +17,7 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
             "label": names[candidate.series.id],
             **series_cells(candidate.series),
             **interval_cells("fps", candidate.fps),
-            **{key: getattr(candidate, key) for key in ("window", "loaded_p99_ms", "run", "started_at")},
+            **{key: getattr(candidate, key) for key in ("window", "loaded_p99_ms", "run", "started_at", "disturbed")},
             "of_fastest_pct": 100 * candidate.fps.value / choice.fastest.fps.value
             if choice.fastest.fps.value
             else None,
@@ -34,18 +34,28 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
         *interval_columns("fps"),
         Column("of_fastest_pct", "of fastest", lambda row: f"{row['of_fastest_pct'] or 0:.0f}%"),
         Column("loaded_p99_ms", "loaded p99 ms"),
+        Column(
+            "disturbed", show=lambda row: "yes" * row["disturbed"], for_people=any(row["disturbed"] for row in rows)
+        ),
         Column("run"),
         Column("started_at", "measured", lambda row: row["started_at"][:10]),
     ]
     limit = "" if max_p99_ms is None else f" with p99 under load of at most {max_p99_ms:g} ms"
     title = f"The fastest point{limit}, and its smallest window within {NEAR_PEAK:.0%} of that"
-    return Table(columns, rows, title, [*(_misses(choices, names) if limit else ()), *notes])
+    return Table(
+        columns, rows, title, [*_disturbed(choices, names), *(_misses(choices, names) if limit else ()), *notes]
+    )
 
 
 def _picks(fastest: Candidate, smallest: Candidate, for_people: bool) -> list[tuple[str, Candidate]]:
     if for_people and fastest is smallest:
         return [("both", fastest)]
     return [("fastest", fastest), ("smallest window", smallest)]
+
+
+def _disturbed(choices: Sequence[Choice], names: dict[str, str]) -> Iterator[str]:
+    if found := [names[each.series.id] for choice in choices for each in choice.candidates if each.disturbed]:
+        yield f"A busy host disturbed these, so the picks may be wrong; measure them again: {some(found)}."
 
 
 def _misses(choices: Sequence[Choice], names: dict[str, str]) -> Iterator[str]:

@@ -97,6 +97,7 @@ def _note(moment: Moment, remarks: Sequence[object]) -> str:
         "units change": moment.units_change,
         f"new level, {percent(moment.change_pct)}": moment.change_pct is not None,
         "accepted": moment.accepted,
+        "disturbed": moment.disturbed,
         moment.state: moment.state != "ok",
         f"{moment.broken_runs} broken": moment.state == "ok" and moment.broken_runs,
     }

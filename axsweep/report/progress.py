@@ -67,7 +67,7 @@ class Progress:
         pace = (time.monotonic() - self._started) / self._expected_so_far_s
         left = f"  (about {duration(self._left_s * pace)} left)" if self._done < self._total else ""
         if record.status == "ok":
-            outcome = f"{shown(metrics_of(record).get('fps'))} fps"
+            outcome = f"{shown(metrics_of(record).get('fps'))} fps{', disturbed' if record.disturbance else ''}"
         else:
             outcome = f"{record.status}: {(record.error or '').strip().partition(chr(10))[0][:300]}"
         count = f"[{self._done:>{len(str(self._total))}}/{self._total}]"

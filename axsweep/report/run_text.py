@@ -21,7 +21,17 @@ from axsweep.report.cells import minute
 from axsweep.report.table import WRITERS, Column, Table, printable
 
 _OWN_FIELDS = ("id", "sweep", "track", "started_at", "machine", "model", "video", "backend", "cores", "budget")
-_MORE_FIELDS = ("settings", "repeat", "confirmation", "status", "error", "producer", "schema_version")
+_MORE_FIELDS = (
+    "settings",
+    "repeat",
+    "confirmation",
+    "status",
+    "error",
+    "producer",
+    "schema_version",
+    "disturbance",
+    "replaces",
+)
 
 
 def run_text(run: RunRecord) -> str:
@@ -33,6 +43,7 @@ def run_text(run: RunRecord) -> str:
         " ".join(f"{key}={spelt(value)}" for key, value in point.items() if value is not None or key == "cores"),
         f"{minute(run.started_at)} UTC on {run.machine}{f' ({host})' if host else ''}, track {run.track}",
         *([f"Measured by {run.producer}, schema {run.schema_version}"] if run.schema_version else []),
+        *([f"It takes the place of run {run.replaces}, which was disturbed"] if run.replaces else []),
         *(f"{mark.kind.removesuffix('e').capitalize()}ed on {mark.at[:10]}: {mark.reason}" for mark in run.marks),
     ]
     # A fingerprint is long, and means nothing to a reader.

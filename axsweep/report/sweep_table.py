@@ -10,7 +10,7 @@ from axsweep.analysis.intervals import median_interval
 from axsweep.analysis.labels import Fields, differing_keys, keys_to_show, label, setting_text, setting_value
 from axsweep.formatting import shown
 from axsweep.records.point import NAMED_SECTIONS
-from axsweep.records.run import RunRecord
+from axsweep.records.run import RunRecord, without_replaced
 from axsweep.records.schema import UNITS_CHANGES, metrics_of
 from axsweep.records.series import series_of
 from axsweep.report.table import Column, Table
@@ -41,7 +41,7 @@ def point_cells(point: Fields, columns: Sequence[Column]) -> dict[str, Any]:
 def sweep_table(runs: Sequence[RunRecord]) -> Table:
     if not runs:
         return Table([], [], notes=["The sweep has no runs."])
-    points: dict[str, list[RunRecord]] = defaultdict(list)
+    runs, points = without_replaced(runs), defaultdict[str, list[RunRecord]](list)
     for run in runs:
         points[series_of(run).id].append(run)
     overridden = {str(key) for run in runs for key in (run.spec or {}).get("overridden") or ()}
@@ -64,6 +64,7 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
         Column("bottleneck", for_people=bool(versions)),
         Column("status", for_people=broken),
         Column("run", for_people=False),
+        Column("disturbed", for_people=False),
     ]
     title = f"Sweep {runs[0].sweep} on {runs[0].pool or runs[0].machine}" + (f": {shared}" if shared else "")
     return Table(columns, rows, title, [*_units_notes(versions), *_notes(runs, naming)])
@@ -79,7 +80,11 @@ def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
                 {"fps_low": interval.low, "fps_high": interval.high} if name == "fps" else {}
             )
     typical = sorted(good, key=lambda pair: pair[0].get("fps") or 0)[len(good) // 2][1] if good else repeats[0]
-    verdict, statuses = bottleneck(typical), Counter(run.status for run in repeats)
+    disturbed = [run for _, run in good if run.disturbance]
+    verdict, statuses = (
+        bottleneck(disturbed[0] if 2 * len(disturbed) >= len(good) > 0 else typical),
+        Counter(run.status for run in repeats),
+    )
     return row | {
         "machine": ",".join(sorted({run.machine for run in repeats})),
         "schema_version": typical.schema_version,
@@ -87,6 +92,7 @@ def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
         "bottleneck": verdict.label if verdict else None,
         "status": ", ".join(f"{n} {status}" if len(statuses) > 1 else status for status, n in statuses.items()),
         "run": typical.id,
+        "disturbed": len(disturbed),
     }
 
 
@@ -99,6 +105,11 @@ def _units_notes(versions: Sequence[int]) -> list[str]:
     return [f"Units change at schema {version} (host_ms, device_ms): {reasons[version]}" for version in versions[1:]]
 
 
+def _doubts(run: RunRecord) -> list[str]:
+    disturbed = f"disturbed: {run.disturbance}; measure it again on a quiet host"
+    return [*([disturbed] if run.disturbance else []), *run.notes]
+
+
 def _notes(runs: Sequence[RunRecord], naming: Sequence[Column]) -> list[str]:
     """Each broken run's cause, then each kind of doubt once."""
     keys = [column.key for column in naming if column.for_people]
@@ -106,7 +117,7 @@ def _notes(runs: Sequence[RunRecord], naming: Sequence[Column]) -> list[str]:
     notes = [f"{run.id} ({label(run.point_fields, keys)}) {run.status}: {run.error}" for run in broken]
     doubts: dict[str, list[tuple[RunRecord, str]]] = defaultdict(list)
     for run in runs:
-        for note in run.notes:
+        for note in _doubts(run):
             doubts[note.partition(":")[0]].append((run, note))
     for (run, note), *others in doubts.values():
         notes.append(f"{run.id}{f' and {len(others)} more' if others else ''}: {note}")

@@ -46,7 +46,9 @@ def sweeps_matching(connection: Connection, filters: Filters) -> list[Condition]
 
 
 def sweeps(connection: Connection, *where: Condition) -> list[SweepRecord]:
-    stored = select(func.count()).where(RUN.c.sweep_key == SWEEP.c.key, RUN.c.confirmation == 0).scalar_subquery()
+    of_sweep = select(func.count()).where(RUN.c.sweep_key == SWEEP.c.key)
+    planned, replacing = (of_sweep.where(kind) for kind in (RUN.c.confirmation == 0, RUN.c.replaces.is_not(None)))
+    stored = planned.scalar_subquery() - replacing.scalar_subquery()  # so that each count needs only an index
     query = select(SWEEP, stored).where(*where).order_by(SWEEP.c.started_at, SWEEP.c.id)
     return [SweepRecord(*row) for _, *row in connection.execute(query)]
 
@@ -96,18 +98,29 @@ def samples(connection: Connection, where: Sequence[Condition], metrics: Sequenc
         select(MARK.c.run_key, MARK.c.kind).where(exists().where(RUN.c.key == MARK.c.run_key, *where))
     ).all()
     excluded, accepted = ({key for key, kind in marks if kind == wanted} for wanted in ("exclude", "accept"))
+    replaced = set(connection.scalars(select(RUN.c.replaces).where(RUN.c.replaces.is_not(None))))
     sweep = select(SWEEP.c.id).where(SWEEP.c.key == RUN.c.sweep_key).scalar_subquery()
     query = select(
         *(RUN.c.series_key, RUN.c.key, RUN.c.id, sweep),
-        *(RUN.c.started_at, RUN.c.status, RUN.c.schema_version, RUN.c.confirmation),
+        *(RUN.c.started_at, RUN.c.status, RUN.c.schema_version, RUN.c.confirmation, RUN.c.disturbed),
         *(value(name).label(None) for name in metrics),
     )
     found = defaultdict(list)
     # Callers keep a million of these, so equal texts share one object.
     for row in connection.execute(query.where(*where)):
-        series_key, key, run, sweep_id, started_at, status, version, confirmation = row[:8]
-        marked = key in excluded, key in accepted
-        sample = (run, intern(sweep_id), started_at, intern(status), version, confirmation, *marked, row[8:])
+        series_key, key, run, sweep_id, started_at, status, version, confirmation, disturbed = row[:9]
+        marked = key in excluded or run in replaced, key in accepted
+        sample = (
+            run,
+            intern(sweep_id),
+            started_at,
+            intern(status),
+            version,
+            confirmation,
+            *marked,
+            row[9:],
+            bool(disturbed),
+        )
         found[series_key].append(Sample._make(sample))
     for listed in found.values():
         listed.sort(key=attrgetter("started_at", "run"))

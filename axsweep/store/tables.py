@@ -21,6 +21,8 @@ SERIES = _table(
 RUN = _table(
     "ax_run",
     "key id started_at sweep_key series_key machine status pool budget repeat confirmation schema_version",
+    "disturbed",
+    "replaces",
     *HEADLINE_METRICS,
 )
 RECORD = _table("ax_record", "run_key error result fields")

@@ -142,7 +142,8 @@ class Writer:
 
     def _add_run(self, key: int, run: RunRecord, sweep_key: int, series_key: int) -> None:
         metrics = metrics_of(run)
-        named = (run.machine, run.status, run.pool, run.budget, run.repeat, run.confirmation, run.schema_version)
+        named: Row = (run.machine, run.status, run.pool, run.budget, run.repeat, run.confirmation, run.schema_version)
+        named += (int(bool(run.disturbance)), run.replaces)
         headline = map(metrics.get, HEADLINE_METRICS)
         self._rows[RUN].append((*_row(key, run.id, run.started_at, sweep_key, series_key, *named), *headline))
         values = {self._metric_keys.get(name) or self._add_metric(name): value for name, value in metrics.items()}

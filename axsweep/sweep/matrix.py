@@ -13,6 +13,7 @@ from axsweep.store import Filters, open_history
 from axsweep.sweep.format_0001 import upgraded_plan
 from axsweep.sweep.loop import RunLoop
 from axsweep.sweep.plan import Plan
+from axsweep.sweep.remeasure import Remeasure
 
 
 class Interrupted(KeyboardInterrupt):
@@ -39,7 +40,9 @@ def run_sweep(plan: Plan, loop: RunLoop) -> list[RunRecord]:
     loop.open_history()
     loop.spool.put_plan(plan.sweep, plan)
     with _holding_plan(plan.sweep.id, loop):
-        return loop.run(FixedJobs(list(plan.jobs())))
+        records = loop.run(FixedJobs(list(plan.jobs())))
+        records += loop.run(Remeasure(plan, records, loop.listener.say))
+    return records
 
 
 def resume_sweep(word: str | None, loop: RunLoop) -> list[RunRecord]:
@@ -62,6 +65,9 @@ def resume_sweep(word: str | None, loop: RunLoop) -> list[RunRecord]:
             jobs = [job for job in plan.jobs() if job.id not in done]
             _refuse_other_inputs(plan, jobs)
             loop.run(FixedJobs(jobs))
+            with open_history(loop.location) as history:
+                records = list(history.records(of_sweep))
+            loop.run(Remeasure(plan, records, loop.listener.say))
     elif sweep.stored < (sweep.planned or 0):
         raise UserError(f"the plan of sweep {sweep.id} is not in {spool.folder}; resume it where it began")
     with open_history(loop.location) as history:

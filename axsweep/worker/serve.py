@@ -15,6 +15,7 @@ from axsweep.errors import UserError
 from axsweep.records.point import Point
 from axsweep.records.run import Outcome
 from axsweep.records.typed import build, plain
+from axsweep.worker.contention import ContentionWatch
 
 _LIBRARIES = ("numpy", "av", "onnxruntime", "openvino", "cv2", "torch")
 
@@ -55,13 +56,16 @@ def _perform(task: dict[str, Any]) -> Outcome:
     if "marks_fds" not in task:
         return function(point) or Outcome()
 
+    watch = ContentionWatch()
+
     def on_pass(name: str) -> None:
+        watch.on_pass(name)
         for descriptor in task["marks_fds"]:
             with contextlib.suppress(OSError):  # a dead probe costs its observations, not the run
                 os.write(descriptor, f"{name}\n".encode())
 
     outcome: Outcome = function(point, on_pass)
-    return outcome
+    return replace(outcome, disturbance=watch.disturbance())
 
 
 def _versions() -> dict[str, str]:

@@ -58,6 +58,7 @@ def _point(candidate: Candidate, name: str, best: bool) -> dict[str, Any]:
         f"{shown(fps.value)} fps{interval}",
         *([] if p99_ms is None else [f"p99 under load {shown(p99_ms)} ms"]),
         *(["A best trade-off: no other point is both faster and quicker to answer."] if best else []),
+        *(["A busy host disturbed this run."] if candidate.disturbed else []),
         f"Run {candidate.run}, {minute(candidate.started_at)} UTC",
     ]
     return {
