@@ -86,6 +86,8 @@ def _events(sweeps: dict[str, list[Sample]], records: dict[str, RunRecord]) -> I
     for position, samples in enumerate(sweeps.values()):
         found: dict[tuple[str, str], None] = {}
         for sample in samples:
+            if sample.disturbed and not sample.excluded:
+                found["disturbed", f"by a busy host; see axsweep show {sample.run}"] = None
             if sample.status == "ok" and not (sample.excluded or sample.accepted):
                 continue
             record = records.get(sample.run)

@@ -68,6 +68,7 @@ function drawMetric(figure, { lines, events: own }, sweeps, shared) {
     ...lines.flatMap((line) => lineTraces(line, colour(line.metric === metric ? "device" : "former"), sweeps, tip)),
     marks("worse", { symbol: "diamond", size: 10 }),
     marks("better", { symbol: "diamond", size: 10 }),
+    marks("disturbed", { symbol: "square-open", size: 11 }),
     marks("accepted", { symbol: "star", size: 13 }),
     ...(hasStrip ? [strip("broken", "x-thin"), strip("excluded", "circle-open")] : []),
   ];
