@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from axsweep.cpus import usable_cpus
 
@@ -103,7 +103,7 @@ class ResourceMonitor:
         self._cpu_cores = 0.0
         self._peak_bytes = 0
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "ResourceMonitor":
         self._stop = threading.Event()
         self._peak_bytes = self._process.memory_info().rss
         self._sampler = threading.Thread(target=self._watch, name="axsweep-monitor", daemon=True)

@@ -43,9 +43,10 @@ def write_video(path, images=None, codec="libx264", pix_fmt="yuv420p", *, times=
         if prepare:
             prepare(stream)
         for index, image in enumerate(images):
-            frame = av.VideoFrame.from_ndarray(image, format="rgb24").reformat(
-                format=pix_fmt, **extra.get("colors", {})
-            )
+            frame, colors = av.VideoFrame.from_ndarray(image, format="rgb24"), extra.get("colors", {})
+            if colors:  # PyAV 17 has no name for BT.2020, and keeps the source's tag
+                frame.colorspace = colors["dst_colorspace"]
+            frame = frame.reformat(format=pix_fmt, **colors)
             frame.pts, frame.time_base = times[index] if times else index, Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -60,9 +60,7 @@ def test_each_format_decodes_to_the_right_colours_and_is_recorded(tmp_path, name
     assert probe(path).items() >= {"codec": codec, "pixel_format": pix_fmt, "size": "{}x{}".format(*size)}.items()
 
 
-@pytest.mark.parametrize(
-    ("matrix", "tag", "name"), [("ITU601", 6, "bt601"), ("ITU709", 1, "bt709"), ("BT2020", 9, "bt2020")]
-)
+@pytest.mark.parametrize(("matrix", "tag", "name"), [(5, 6, "bt601"), (1, 1, "bt709"), (9, 9, "bt2020")])
 @pytest.mark.parametrize("color_range", [1, 2])
 @pytest.mark.parametrize("pix_fmt", ["yuv420p", "yuv420p10le"])
 def test_the_colour_matrix_and_range_are_followed(tmp_path, matrix, tag, name, color_range, pix_fmt):
@@ -92,11 +90,18 @@ def test_a_rotation_tag_is_applied(tmp_path, degrees, mirrored):
     assert probe(path)["size"] == ("48x64" if degrees % 180 else "64x48")
 
 
-def test_a_photos_exif_orientation_is_applied(tmp_path):
+def test_a_title_that_is_not_utf_8_is_no_fault(tmp_path):
+    path = write_video(tmp_path / "a.mkv", prepare=lambda stream: stream.metadata.update(title="cafe!"))
+    path.write_bytes(path.read_bytes().replace(b"cafe!", b"caf\xe9!"))
+    assert_looks_like(path)
+
+
+@pytest.mark.parametrize(("orientation", "upright"), [(6, np.rot90(CORNERS, -1)), (2, CORNERS[:, ::-1]), (1, CORNERS)])
+def test_a_photos_exif_orientation_is_applied(tmp_path, orientation, upright):
     jpeg = write_picture(tmp_path / "a.jpg", "yuvj444p", "mjpeg").read_bytes()
-    exif = b"Exif\0\0MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 0x112, 3, 1, 6, 0, 0)  # 6: turn clockwise
+    exif = b"Exif\0\0MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 0x112, 3, 1, orientation, 0, 0)
     (tmp_path / "a.jpg").write_bytes(jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + jpeg[2:])
-    assert_looks_like(tmp_path / "a.jpg", np.rot90(CORNERS, -1))
+    assert_looks_like(tmp_path / "a.jpg", upright)
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,16 @@ import os
 from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
 from axsweep.runtime import scheduler
 from axsweep.runtime.context import FrameContext, run_steps
 from axsweep.runtime.profiler import SOURCE_PULL
 from axsweep.runtime.streaming import stream_steps
 from axsweep.runtime.video.source import play
+
+if TYPE_CHECKING:  # a worker may run on Python 3.10
+    from typing import Self
 
 
 class Operator:
@@ -40,11 +43,11 @@ class Operator:
         """The same steps, each in its `lending` form where the next one allows that."""
         return (self,)
 
-    def lending(self) -> Self:
+    def lending(self) -> "Self":
         """The same step, but a result may be overwritten by the same thread's next call."""
         return self
 
-    def changed(self, **attributes: Any) -> Self:
+    def changed(self, **attributes: Any) -> "Self":
         """A copy with other attributes. Python reads those of a `copy.copy` more slowly, which a stream would show."""
         other = object.__new__(type(self))
         for name, value in (vars(self) | attributes).items():

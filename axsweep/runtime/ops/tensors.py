@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self, get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -141,7 +141,7 @@ class Fused(Operator):
     def placed_before(self, following: Operator) -> tuple[Operator, Operator]:
         return self.changed(_to_tensor=self._to_tensor.placed_before(following)[0]), following
 
-    def lending(self) -> Self:
+    def lending(self) -> "Fused":
         return self.changed(run=partial(self.run, buffer=_Buffer()))
 
     def run(self, value: Any, context: FrameContext, buffer: _Buffer | None = None) -> Array:

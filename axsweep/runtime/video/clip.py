@@ -13,6 +13,7 @@ from av.video.reformatter import ColorPrimaries, ColorTrc
 from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError
 from axsweep.runtime.video.frame import Frame, Orientation
+from axsweep.runtime.video.pyav import LENIENT_METADATA
 from axsweep.runtime.video.truncation import truncation
 
 MAX_DECODE_THREADS = 8
@@ -105,7 +106,7 @@ class Clip:
         try:
             # The name is taken literally: it is no URL or numbered pattern, and a playlist in it reaches no network.
             literal = {"protocol_whitelist": "file", "pattern_type": "none"}
-            self._container = av.open(f"file:{self.path}", container_options=literal, metadata_errors="replace")
+            self._container = av.open(f"file:{self.path}", container_options=literal, **LENIENT_METADATA)
         except av.FFmpegError as error:
             raise VideoError(
                 f"{self.path}: cannot be opened ({error.strerror}); it is cut short, or is not a video or image"

@@ -11,6 +11,8 @@ from av.video.plane import VideoPlane
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from axsweep.runtime.video.pyav import display_matrix
+
 Array = NDArray[Any]
 FINE_STEPS = 256
 _BYTE, _FINE = np.dtype(np.uint8), np.dtype(np.uint16)
@@ -41,10 +43,10 @@ class Orientation(NamedTuple):
     @classmethod
     def of(cls, picture: VideoFrame) -> "Orientation":
         """From the display matrix, to the nearest quarter turn. It also carries a photo's EXIF orientation."""
-        matrix = picture.side_data.get("DISPLAYMATRIX")
+        matrix = display_matrix(picture)
         if matrix is None:
             return UPRIGHT
-        a, b, _, c, d, *_ = memoryview(matrix).cast("i")
+        a, b, _, c, d, *_ = matrix
         transposed = abs(b) > abs(a)
         down, across = (b, c) if transposed else (d, a)
         return cls(transposed, -1 if down < 0 else 1, -1 if across < 0 else 1)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +75,7 @@ class VideoSource:
         for _ in range(self.capacity):
             self._room.put(True)
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "VideoSource":
         self._thread = start_thread("decode", self._decode)
         return self
 
