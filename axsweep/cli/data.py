@@ -51,20 +51,31 @@ def export(words: tuple[str, ...], db: str | None) -> None:
 @click.argument("words", metavar="FILE... [KEY=VALUE]...", nargs=-1)
 @db_option
 @click.option("--schema-version", type=int, metavar="N", help="The version of the results that state none.")
-def import_(words: tuple[str, ...], **options: Any) -> None:
-    """Add runs from JSON, JSON Lines or another history.
+@click.option("--column", "columns", multiple=True, metavar="HEADING=NAME", help="What a table's column is.")
+@click.option("--date-order", metavar="dmy|mdy|ymd", help="How to read a date such as 01/02/2026.")
+@click.option("--decimal", metavar=".|,", help="How to read a number such as 1,234.")
+@click.option("--timezone", metavar="ZONE", help="The zone of a table's or file name's times, such as UTC.")
+def import_(words: tuple[str, ...], columns: tuple[str, ...], **options: Any) -> None:
+    """Add runs from JSON, a CSV table, a folder or another history.
 
     \b
       axsweep import history.jsonl board-1.db board-2.db
       ssh board-3 axsweep export | axsweep import -
-      axsweep import result.json --schema-version 2 started_at=2026-03-01T02:00Z \\
+      axsweep import table.csv --schema-version 2 --column Date=started_at \\
+          --column SDK=tags.sdk machine=board-1 video=traffic
+      axsweep import results/ --schema-version 2 producer=voyager \\
           machine=board-1 model=yunet video=traffic cores=4
 
-    KEY=VALUE words fill in what a line or a bare BenchmarkResult lacks: those above, and id, sweep, track, producer,
-    backend, budget, repeat, cpu_model, cpu_count, pool and tags.NAME. One bad line stops everything, and importing
-    twice adds nothing.
+    KEY=VALUE words fill in what a line, a row or a bare BenchmarkResult lacks: those above, and started_at, id, sweep,
+    track, backend, budget, repeat, cpu_model, cpu_count, pool and tags.NAME. `--column HEADING=` leaves a column out.
+    One bad line stops everything, and importing twice adds nothing.
     """
     from axsweep.api.transfer import sources_among
 
+    names: dict[str, str] = {}
+    for column in columns:
+        heading, equals, name = column.rpartition("=")
+        if not equals or names.setdefault(heading, name) != name:
+            raise UserError(f"--column {column}: give each heading one name, as in --column Date=started_at")
     piped = [] if sources_among(words) or sys.stdin.isatty() else ["-"]
-    axsweep.import_(*words, *piped, **given(options))
+    axsweep.import_(*words, *piped, columns=names, **given(options))

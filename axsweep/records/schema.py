@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from axsweep.errors import UserError, suggestion
+from axsweep.records.plausible import is_plausible
 from axsweep.records.run import RunRecord
 from axsweep.records.typed import flatten
 
@@ -139,7 +140,22 @@ def metrics_of(run: RunRecord) -> dict[str, float | None]:
     """A run's numbers by metric name. Only the result of an `ok` run gives any, so SQL cannot average the others.
 
     A number that the schema doesn't map is named `PRODUCER.vVERSION.KEY`, which claims no meaning beyond its source.
+    One that can't be a measurement, such as an fps of -1, is None.
     """
+    return {name: _measurement(name, value) for name, value in _numbers_of(run).items()}
+
+
+def implausible_numbers(run: RunRecord) -> dict[str, float]:
+    """Those that `metrics_of` leaves out although they are finite."""
+    numbers = _numbers_of(run).items()
+    return {name: value for name, value in numbers if value is not None and not is_plausible(name, value)}
+
+
+def _measurement(name: str, value: float | None) -> float | None:
+    return value if value is not None and is_plausible(name, value) else None
+
+
+def _numbers_of(run: RunRecord) -> dict[str, float | None]:
     metrics = {name: finite(value) for name, value in run.readings.items()}
     if run.status != "ok" or run.result is None:
         return metrics

@@ -12,6 +12,7 @@ from axsweep.records.run import TAG_PREFIX, RunRecord, SweepRecord, timestamp
 from axsweep.records.schema import schema_of
 from axsweep.records.series import digest, series_of
 from axsweep.records.typed import Name, build, flatten, hints, plain
+from axsweep.store.bare_results import is_bare, producer_of
 from axsweep.store.filters import NULL, Filters
 from axsweep.store.history import History
 
@@ -25,7 +26,6 @@ _WORD_KEYS = (
     *("cpu_model", "cpu_count", "pool"),
 )
 _NAMES = ("track", "machine", "model", "video", "backend", "sweep")
-_SECTIONS = {"latency", "throughput", "device_throughput", "host_device", "per_operator", "occupancy"}
 _NOT_A_NUMBER = ("nan", "inf", "infinity")
 
 
@@ -76,11 +76,13 @@ def parse_words(words: Iterable[str]) -> dict[str, Any]:
 
 def read_line(document: dict[str, Any], given: dict[str, Any]) -> Line:
     """From a line or a bare result, with what it lacks taken from `given`. Raises UserError."""
-    fields = {"result": document} if "result" not in document and _SECTIONS & document.keys() else document
+    fields: dict[str, Any] = {"result": document} if is_bare(document) else document
     fields = _stated(plain(fields)) | ({"cores": None} if fields.get("cores", 0) is None else {})
     if isinstance(result := fields.get("result"), dict) and "schema_version" in result:
         fields.setdefault("schema_version", result["schema_version"])
     _fill_in(fields, given)
+    if isinstance(result, dict) and "producer" not in fields:
+        fields["producer"] = producer_of(result, bare=is_bare(document))
     if "settings" not in fields:  # axsweep didn't write this line, so what can't be seen must not split a series
         names = {key: name for key in _NAMES if isinstance(name := fields.get(key), str)}
         fields |= {key: " ".join(unicodedata.normalize("NFC", name).split()) for key, name in names.items()}
