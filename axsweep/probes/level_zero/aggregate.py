@@ -1,6 +1,8 @@
 """Fold a pass's reports into one value for each metric and data set, in constant memory."""
 
+import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import compress
 from operator import mul
 from typing import Literal, NamedTuple
@@ -10,9 +12,9 @@ from axsweep.records.run import Counter
 from axsweep.records.schema import finite
 
 Column = Sequence[float]  # one metric's value in each report
-Rule = Literal["sum", "mean", "first"]
+Rule = Literal["sum", "mean", "rate", "first"]
 
-_WEIGHT = "GpuCoreClocks"
+_WEIGHT_BY_RULE = {"mean": "GpuCoreClocks", "rate": "GpuTime"}  # both rules are weighted means
 _RULE_BY_NAME: dict[str, Rule] = {"GpuTime": "sum", "AvgGpuCoreFrequencyMHz": "mean"}
 _RULE_BY_TYPE: dict[int, Rule] = {
     MetricType.EVENT: "sum",
@@ -32,36 +34,49 @@ class Metric(NamedTuple):
     @property
     def rule(self) -> Rule | None:
         """None for a flag or a range, of which no one number speaks for a pass."""
-        return _RULE_BY_NAME.get(self.name) or _RULE_BY_TYPE.get(self.type)
+        rule = _RULE_BY_NAME.get(self.name) or _RULE_BY_TYPE.get(self.type)
+        return _rule_by_unit(self.unit) if rule == "sum" else rule
+
+
+@cache
+def _rule_by_unit(unit: str) -> Rule:
+    """Drivers give rates (GBpS, bytes/s, MHz) and percentages the same types as counts, but they don't add up."""
+    if re.search(r"%|percent|(/|per )(cycle|clock|clk)", unit, re.IGNORECASE):
+        return "mean"
+    return "rate" if re.search(r"/|\bper\b|(bps|hz)$", unit, re.IGNORECASE) else "sum"
 
 
 class _SetTotals:
     def __init__(self, metrics: Sequence[Metric]) -> None:
         self._metrics = metrics
         self._totals: list[float] = [0] * len(metrics)  # integers stay exact, however large
-        self._weight: float = 0
+        self._weights: dict[str, float] = dict.fromkeys(_WEIGHT_BY_RULE, 0)
         self.reports = 0
 
     def add(self, columns: Sequence[Column]) -> None:
         if not (reports := len(columns[0])):
             return
         pairs = list(zip(self._metrics, columns, strict=True))
-        weights = next((column for metric, column in pairs if metric.name == _WEIGHT), [1] * reports)
+        by_name = {metric.name: column for metric, column in pairs}
+        by_rule = {rule: by_name.get(name, [1] * reports) for rule, name in _WEIGHT_BY_RULE.items()}
         for index, (metric, column) in enumerate(pairs):
             if metric.rule == "sum":
                 self._totals[index] += sum(column)
-            elif metric.rule == "mean":
+            elif metric.rule in by_rule:
+                weights = by_rule[metric.rule]
                 # A report of no clocks may hold 0/0, which must not spoil the others.
                 self._totals[index] += sum(map(mul, compress(column, weights), filter(None, weights)))
             elif metric.rule == "first" and not self.reports:
                 self._totals[index] = column[0]
-        self._weight += sum(weights)
+        for rule, weights in by_rule.items():
+            self._weights[rule] += sum(weights)
         self.reports += reports
 
     def values(self, complete: bool) -> Iterator[tuple[str, tuple[float | None, str]]]:
         for metric, total in zip(self._metrics, self._totals, strict=True):
-            if metric.rule == "mean":
-                yield metric.name, (finite(total / self._weight) if self._weight else None, metric.unit)
+            if metric.rule in self._weights:
+                weight = self._weights[metric.rule]
+                yield metric.name, (finite(total / weight) if weight else None, metric.unit)
             elif metric.rule:
                 # A sum that lacks reports is too low by an unknown amount.
                 yield metric.name, (finite(total) if complete or metric.rule == "first" else None, metric.unit)
