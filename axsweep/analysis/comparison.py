@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from axsweep.analysis.causes import Difference
-from axsweep.analysis.intervals import Interval
+from axsweep.analysis.intervals import Interval, largest_discovery
 from axsweep.analysis.units import metric_named
 from axsweep.records.series import Series
+
+MATERIAL_PCT = 5.0  # a change is within noise only if its interval rules out one of this size
 
 
 class Line(NamedTuple):
@@ -20,6 +22,8 @@ class Line(NamedTuple):
     change_pct: Interval | None = None
     counts: tuple[int, int] | None = None  # of the samples on each side
     units_change: str | None = None  # why A and B can't be compared
+    p_value: float | None = None
+    stands_out: bool = False  # from chance, given how many figures were compared
 
     @property
     def verdict(self) -> str | None:
@@ -30,8 +34,8 @@ class Line(NamedTuple):
         change, low, high = self.change_pct
         if low is None or high is None:
             return "no interval"
-        if low <= 0 <= high:
-            return "within noise"
+        if not self.stands_out:
+            return "within noise" if max(-low, high) < MATERIAL_PCT else "too few runs"
         if (better := metric_named(self.name).better) is None:
             return "higher" if change > 0 else "lower"
         return "better" if (change > 0) == (better == "higher") else "worse"
@@ -43,6 +47,16 @@ class Pair(NamedTuple):
     lines: list[Line]
     differences: list[Difference]
     slow_host: tuple[str, ...]  # the sides, A or B, on which the host was slower or busier
+
+
+def judged_together(pairs: list[Pair]) -> list[Pair]:
+    """The pairs, with `stands_out` set on the changes that chance doesn't explain among all their lines."""
+    limit = largest_discovery([line.p_value for pair in pairs for line in pair.lines if line.p_value is not None])
+
+    def judged(line: Line) -> Line:
+        return line._replace(stands_out=True) if line.p_value is not None and line.p_value <= limit else line
+
+    return [pair._replace(lines=list(map(judged, pair.lines))) for pair in pairs]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from axsweep.student_t import student_quantile, variance
+from axsweep.student_t import student_quantile, student_tail, variance
 
 TAIL = 0.025
 # The standard error of the median of n normal values, over that of their mean. It tends to the root of pi/2.
@@ -48,26 +48,43 @@ def median_interval(values: Sequence[float]) -> Interval:
 
 
 def change_interval(before: Sequence[float], after: Sequence[float], usual: Sequence[float] = ()) -> Interval | None:
-    """The change of the median in percent, with Welch's 95% interval on logarithms. None if it starts from 0.
+    return change_with_p_value(before, after, usual)[0]
+
+
+def change_with_p_value(
+    before: Sequence[float], after: Sequence[float], usual: Sequence[float] = ()
+) -> tuple[Interval | None, float | None]:
+    """The change of the median in percent, with Welch's 95% interval and test on logarithms. None if it starts from 0.
 
     A side with one value is taken to be as noisy as the other. Two such sides are as noisy as the `usual` values;
     without those, or with a value of 0, there is no interval.
     """
     old, new = statistics.median(before), statistics.median(after)
     if old <= 0:
-        return None
+        return None, None
     sides = (before, after)
     spreads = [side for side in sides if len(side) > 1] or [usual]
     if len(spreads[0]) < 2 or min(*before, *after, *spreads[0]) <= 0:
-        return Interval(100 * (new / old - 1))
+        return Interval(100 * (new / old - 1)), None
     variances = [variance(list(map(math.log, side))) for side in spreads]
     errors = [variances[index] * median_error(len(side)) ** 2 for index, side in zip((0, -1), sides, strict=True)]
     degrees = max(map(len, spreads)) - 1
     if len(variances) == 2 and all(errors):
         parts = (error**2 / (len(side) - 1) for error, side in zip(errors, sides, strict=True))
         degrees = round(sum(errors) ** 2 / sum(parts))
-    factor = _exp(student_quantile(TAIL, degrees) * math.sqrt(sum(errors)))
-    return Interval(*(100 * (new / old * scale - 1) for scale in (1, 1 / factor, factor)))
+    error = math.sqrt(sum(errors))
+    factor = _exp(student_quantile(TAIL, degrees) * error)
+    p_value = 2 * student_tail(abs(math.log(new / old)) / error, degrees) if error else float(new == old)
+    return Interval(*(100 * (new / old * scale - 1) for scale in (1, 1 / factor, factor))), p_value
+
+
+def largest_discovery(p_values: Sequence[float]) -> float:
+    """The largest p-value that stands out among so many, or -1 if none does (Benjamini and Hochberg).
+
+    If nothing has changed, one stands out in 5% of calls. Otherwise about 5% of those that stand out are chance.
+    """
+    ranked = enumerate(sorted(p_values), 1)
+    return max((p for rank, p in ranked if p < 2 * TAIL * rank / len(p_values)), default=-1.0)
 
 
 def _exp(power: float) -> float:

@@ -5,8 +5,8 @@ from statistics import median
 from typing import Literal
 
 from axsweep.analysis.causes import differences, facts_of, host_state
-from axsweep.analysis.comparison import Comparison, Line, Pair
-from axsweep.analysis.intervals import Interval, change_interval, median_interval
+from axsweep.analysis.comparison import Comparison, Line, Pair, judged_together
+from axsweep.analysis.intervals import Interval, change_interval, change_with_p_value, median_interval
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import by_sweep, counts, nights_of
 from axsweep.analysis.stages import stage_moves
@@ -43,7 +43,7 @@ def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = M
     lone_a, lone_b = ([s for s, _ in side if s.id not in ids] for side, ids in zip((left, right), paired, strict=True))
     out_a, out_b = (sum(not counts(run) for _, runs in side for run in runs) for side in found)
     one_sweep = any(len(runs) > 1 and len(by_sweep(runs)) == 1 for pair in matched for _, runs in pair)
-    return Comparison(pairs, (lone_a, lone_b), (out_a, out_b), one_sweep)
+    return Comparison(judged_together(pairs), (lone_a, lone_b), (out_a, out_b), one_sweep)
 
 
 def _matched(left: Side, right: Side) -> Iterator[tuple[tuple[Series, list[Sample]], tuple[Series, list[Sample]]]]:
@@ -98,7 +98,8 @@ def _metric_lines(
         yield line._replace(units_change=f"A has {first} and B has {second}. {reason_between(first, second)}")
     elif common:
         usual = [night.value for night in nights_of(past, columns.index(common))]
-        yield line._replace(change_pct=change_interval(a, b, usual if len(usual) in USUAL_SWEEPS else ()))
+        change, p_value = change_with_p_value(a, b, usual if len(usual) in USUAL_SWEEPS else ())
+        yield line._replace(change_pct=change, p_value=p_value)
     else:
         yield line
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from axsweep.analysis.comparison import Comparison, Line
+from axsweep.analysis.comparison import MATERIAL_PCT, Comparison, Line
 from axsweep.analysis.labels import labels
 from axsweep.report.cells import SERIES_COLUMNS, interval_cells, interval_columns, percent, series_cells, some
 from axsweep.report.table import Column, Table
@@ -21,7 +21,7 @@ def compare_table(comparison: Comparison, title: str, *, everything: bool) -> Ta
         names = labels(pair.a for pair in pairs)
     notes = list(_notes(comparison))
     if not everything and sum(len(pair.lines) for pair in pairs) > MOST_ROWS and len(pairs) > 1:
-        ranked = sorted(pairs, key=lambda pair: -max(map(_weight, pair.lines[:1]), default=0))
+        ranked = sorted(pairs, key=lambda pair: max(map(_weight, pair.lines[:1]), default=(False, 0.0)), reverse=True)
         pairs = ranked[: max(1, MOST_ROWS // max(len(pair.lines) for pair in pairs))]
         verdicts = Counter(line.verdict for pair in ranked for line in pair.lines if line.verdict)
         tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
@@ -61,11 +61,13 @@ def compare_table(comparison: Comparison, title: str, *, everything: bool) -> Ta
     return Table(columns, rows, title, notes)
 
 
-def _weight(line: Line) -> float:
-    """A change counts by the end of its interval that is nearer to none."""
-    if line.change_pct is None or line.verdict == "within noise":
-        return 0.0
-    return min(abs(end) for end in line.change_pct if end is not None)
+def _weight(line: Line) -> tuple[bool, float]:
+    """Changes that stand out come first, by the end of the interval that is nearer to none; then the others by size."""
+    if line.change_pct is None:
+        return False, 0.0
+    if line.stands_out:
+        return True, min(abs(end) for end in line.change_pct if end is not None)
+    return False, abs(line.change_pct.value)
 
 
 def _change(row: dict[str, Any]) -> str:
@@ -93,6 +95,11 @@ def _notes(comparison: Comparison) -> Iterator[str]:
             yield f"No counterpart for these of {side}: {some(labels(lone).values())}."
         if left_out:
             yield f"Left out of {side}, as broken or excluded: {left_out} of its runs."
+    if any(line.verdict == "too few runs" for line in lines):
+        yield (
+            f"Too few runs: a change of {MATERIAL_PCT:g}% isn't ruled out, nor is chance, given the number of rows. "
+            "Measure more, or compare fewer points or metrics."
+        )
     if any(line.verdict == "no interval" for line in lines):
         yield "One run a side gives no interval: sweep with repeats=3, or compare filters that span several sweeps."
     if any(line.counts == (1, 1) and line.change_pct and line.change_pct.low is not None for line in lines):
