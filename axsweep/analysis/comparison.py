@@ -47,6 +47,7 @@ class Pair(NamedTuple):
     lines: list[Line]
     differences: list[Difference]
     slow_host: tuple[str, ...]  # the sides, A or B, on which the host was slower or busier
+    disturbed: tuple[int, int] = (0, 0)  # how many runs of each side
 
 
 def judged_together(pairs: list[Pair]) -> list[Pair]:

@@ -38,7 +38,8 @@ def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = M
         lines = [line for metric in metrics for line in _metric_lines(metric, columns, old_runs, new_runs, past)]
         lines += [*_stage_lines(before, after), *_counter_lines(before, after)]
         facts = (_facts(series, run) for series, run in ((old, before[-1]), (new, after[-1])))
-        pairs.append(Pair(old, new, lines, differences(*facts), _slow_host(old, new, before, after)))
+        disturbed = sum(run.disturbed for run in old_runs), sum(run.disturbed for run in new_runs)
+        pairs.append(Pair(old, new, lines, differences(*facts), _slow_host(old, new, before, after), disturbed))
     paired = [{pair[side][0].id for pair in matched} for side in (0, 1)]
     lone_a, lone_b = ([s for s, _ in side if s.id not in ids] for side, ids in zip((left, right), paired, strict=True))
     out_a, out_b = (sum(not counts(run) for _, runs in side for run in runs) for side in found)

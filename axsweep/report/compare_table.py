@@ -39,6 +39,7 @@ def compare_table(comparison: Comparison, title: str, *, everything: bool) -> Ta
             **interval_cells("b", line.b),
             **interval_cells("change_pct", line.change_pct),
             **dict(zip(("a_samples", "b_samples"), line.counts or (None, None), strict=True)),
+            **dict(zip(("a_disturbed", "b_disturbed"), pair.disturbed, strict=True)),
         }
         for pair in pairs
         for index, line in enumerate(pair.lines)
@@ -56,7 +57,10 @@ def compare_table(comparison: Comparison, title: str, *, everything: bool) -> Ta
         Column("change_pct", "change", _change),
         *interval_columns("change_pct")[1:],
         Column("verdict", show=lambda row: row["verdict"] or ""),
-        *(Column(key, for_people=False) for key in ("a_samples", "b_samples", "units_change")),
+        *(
+            Column(key, for_people=False)
+            for key in ("a_samples", "b_samples", "a_disturbed", "b_disturbed", "units_change")
+        ),
     ]
     return Table(columns, rows, title, notes)
 
@@ -90,6 +94,9 @@ def _notes(comparison: Comparison) -> Iterator[str]:
         yield f"What else differs: {some(counted, MOST_DIFFERENCES)}."
     for side, count in Counter(side for pair in pairs for side in pair.slow_host).items():
         yield f"The host was slower or busier during {side}, at {count} of {len(pairs)} points."
+    for index, side in enumerate("AB"):
+        if count := sum(bool(pair.disturbed[index]) for pair in pairs):
+            yield f"{side} rests on disturbed runs at {count} of {len(pairs)} points; measure those again on a quiet host."
     for side, lone, left_out in zip("AB", comparison.unpaired, comparison.left_out, strict=True):
         if lone:
             yield f"No counterpart for these of {side}: {some(labels(lone).values())}."

@@ -69,7 +69,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            if any(stripped := [cell.strip().strip("\ufeff\u200b") for cell in cells]):
+            if any(stripped := [cell.strip().strip("\0\ufeff\u200b") for cell in cells]):
                 yield Row(line, stripped)
             line = reader.line_num + 1
     except csv.Error as error:

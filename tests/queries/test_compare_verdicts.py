@@ -56,3 +56,10 @@ def test_a_real_loss_is_found_and_never_called_noise():
     found = verdicts((draw(rng, 100, 3), draw(rng, 90, 3)) for _ in range(300))
     assert found.count("worse") > 240
     assert set(found) == {"worse", "too few runs"}
+
+
+def test_a_side_that_rests_on_disturbed_runs_says_so():
+    store("a.db", make_run(id="a.0", sweep="a"), make_run(id="b.0", sweep="b", disturbance="the host was busy"))
+    table = api.compare("sweep=a", "sweep=b", db="a.db")
+    assert (table[0]["a_disturbed"], table[0]["b_disturbed"]) == (0, 1)
+    assert "B rests on disturbed runs at 1 of 1 points" in str(table)
