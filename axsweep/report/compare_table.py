@@ -96,7 +96,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
         yield f"The host was slower or busier during {side}, at {count} of {len(pairs)} points."
     for index, side in enumerate("AB"):
         if count := sum(bool(pair.disturbed[index]) for pair in pairs):
-            yield f"{side} rests on disturbed runs at {count} of {len(pairs)} points; measure those again on a quiet host."
+            yield f"{side} rests on disturbed runs at {count} of {len(pairs)} points; measure those again."
     for side, lone, left_out in zip("AB", comparison.unpaired, comparison.left_out, strict=True):
         if lone:
             yield f"No counterpart for these of {side}: {some(labels(lone).values())}."

@@ -23,7 +23,7 @@ LEFT_OUT = ""  # the name of a column that the user doesn't want
 SERIES_SETTING = "imported.series"
 _TEXTS = (
     *("id", "sweep", "track", "machine", "model", "video", "backend", "budget"),
-    *("status", "error", "producer", "cpu_model", "pool"),
+    *("status", "error", "producer", "cpu_model", "pool", "replaces"),
 )
 _COUNTS = ("cores", "repeat", "confirmation", "schema_version", "cpu_count")
 _MARKS = {"excluded": "exclude", "accepted": "accept"}

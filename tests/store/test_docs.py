@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from axsweep.records.metrics import CATALOGUE
-from axsweep.records.run import Counter
+from axsweep.records.run import Counter, Mark
 from axsweep.records.schema import UNITS_CHANGES
 from axsweep.records.series import series_of
 from axsweep.store import locate
@@ -37,9 +37,9 @@ FIRST_ROWS = {
     "Where the time goes in the newest run": (5, ("infer", "device", 6, pytest.approx(4.2), pytest.approx(600 / 10.2))),
     "What differs between the last two runs of a point": (4, ("git.commit", "c0", "n0.0")),
     "Host time on both sides of the units change": (2, (1, 27, None)),
-    "What broke": (1, ("resnet", "crashed", "SIGSEGV", 1, night(1, 2))),
+    "What broke": (1, ("resnet", "crashed", "SIGSEGV", 1, 0, night(1, 2))),
     "Unfinished sweeps": (1, ("n1", "bench-1", 3, 4)),
-    "Runs that shared the host with something else": (1, ("n1.0", 1.5)),
+    "Runs that shared the host with something else": (1, ("n1.0", 1.5, 0, 0)),
     "A device counter in the throughput pass": (1, (4, "gpu0", 0, 80, "%")),
     "Series by a setting": (1, (series_of(RUNS[3]).id, "resnet", 4)),
 }
@@ -55,6 +55,27 @@ def test_every_recipe_gives_the_right_answer(history):
     history.add_runs(RUNS)
     answers = {title: history.query(query)[1] for title, query in RECIPES.items()}
     assert {title: (len(rows), rows[0]) for title, rows in answers.items()} == FIRST_ROWS
+
+
+def test_confirmations_and_excluded_runs_change_no_recipes_figures(history):
+    history.add_runs(RUNS)
+    expected = {title: history.query(query)[1] for title, query in RECIPES.items()}
+    counters = [Counter("gpu0", 0, "throughput", "GpuBusy", 5.0, "%")]
+    odd = {"sweep": "n1", "track": "nightly", "fps": 9.0, "host_ms": 99.0, "device_ms": 77.0, "counters": counters}
+    crashed = {"model": "resnet", "status": "crashed", "error": "SIGSEGV", "settings": {"backend.threads": 2}}
+    excluded = {"marks": [Mark("exclude", "a fan died", night(2))], "sweep": "n0"}
+    history.add_runs(
+        make_run(id=f"extra.{kind}.{point}", started_at=night(1, 3), **odd | why | fields)
+        for kind, why in enumerate([{"confirmation": 1}, excluded])
+        for point, fields in enumerate([{"cores": 1}, {"cores": 4}, crashed])
+    )
+    expected["What broke"] = [("resnet", "crashed", "SIGSEGV", 1, 1, night(1, 3))]
+    assert {title: history.query(query)[1] for title, query in RECIPES.items()} == expected
+
+
+def test_the_counter_recipe_knows_the_name_that_newer_gpus_use(history):
+    history.add_runs([run_of(0, 0, counters=[Counter("gpu0", 0, "throughput", "GPU_BUSY", 70.0, "%")])])
+    assert history.query(RECIPES["A device counter in the throughput pass"])[1] == [(4, "gpu0", 0, 70, "%")]
 
 
 def test_the_manual_lists_the_catalogue():

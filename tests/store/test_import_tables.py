@@ -158,7 +158,8 @@ def test_the_csv_of_runs_reads_back_and_keeps_its_series_apart(axsweep):
         make_run(id="b", confirmation=1, settings={"backend.threads": 1}, marks=[Mark("accept", "new", night(1))]),
         make_run(id="c", settings={"backend.threads": 2}, schema_version=1),
         make_run(id="d", status="crashed", error='-11: "SIGSEGV"\nat 0'),
-        make_run(id="e", producer="voyager"),
+        make_run(id="e", producer="voyager", disturbance="the host was busy"),
+        make_run(id="f", producer="voyager", replaces="e"),
     ]
     store("source.db", *runs)
     query = "select * from runs order by id"
