@@ -9,7 +9,8 @@ _MAY_BE_NEGATIVE = ("fps_drift_pct", "temperature_c")
 
 
 def is_plausible(metric: str, value: float) -> bool:
-    named = metric in CATALOGUE
+    """`metric` may also be the key of a stage's figure, such as per_operator.nms.mean_ms."""
+    named = metric in CATALOGUE or metric.startswith("per_operator.")
     if value < 0 and named and metric not in _MAY_BE_NEGATIVE:
         return False
     return value == 0 or SMALLEST <= abs(value) <= (LARGEST if named else _LARGEST_UNNAMED)

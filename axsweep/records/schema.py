@@ -146,8 +146,13 @@ def metrics_of(run: RunRecord) -> dict[str, float | None]:
 
 
 def implausible_numbers(run: RunRecord) -> dict[str, float]:
-    """Those that `metrics_of` leaves out although they are finite."""
-    numbers = _numbers_of(run).items()
+    """Those that `metrics_of` and `stages_of` leave out although they are finite."""
+    of_stages = {
+        f"per_operator.{name}.{key}": finite(row.get(key))
+        for name, row in _stage_rows(run)
+        for key in Stage._fields[2:]
+    }
+    numbers = (_numbers_of(run) | of_stages).items()
     return {name: value for name, value in numbers if value is not None and not is_plausible(name, value)}
 
 
@@ -174,12 +179,16 @@ def _numbers_of(run: RunRecord) -> dict[str, float | None]:
 
 def stages_of(run: RunRecord) -> list[Stage]:
     """An `ok` run's stage rows. They are comparable only between runs whose schemas share a `stage_table`."""
+    stages = []
+    for name, row in _stage_rows(run):
+        figures = (_measurement(f"per_operator.{name}.{key}", finite(row.get(key))) for key in Stage._fields[2:])
+        stages.append(Stage(name, str(row["kind"]) if row.get("kind") else None, *figures))
+    return stages
+
+
+def _stage_rows(run: RunRecord) -> list[tuple[str, dict[str, Any]]]:
     rows = run.result.get("per_operator") if run.status == "ok" and run.result else None
-    return [
-        Stage(name, str(row["kind"]) if row.get("kind") else None, *(finite(row.get(key)) for key in Stage._fields[2:]))
-        for name, row in (rows.items() if isinstance(rows, dict) else ())
-        if isinstance(row, dict)
-    ]
+    return [(name, row) for name, row in (rows.items() if isinstance(rows, dict) else ()) if isinstance(row, dict)]
 
 
 def stage_kind(run: RunRecord, stage: Stage) -> str | None:

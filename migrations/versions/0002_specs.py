@@ -32,6 +32,24 @@ def _alter_runs() -> None:
         op.create_index(f"ax_run_{name}", "ax_run", columns, sqlite_where=replacing, postgresql_where=replacing)
 
 
+def _forget_implausible_numbers() -> None:
+    """The first release imported any number, such as an fps of -1 or 1e308. Each run's record keeps the original."""
+
+    def implausible(column: str, negative: str = "TRUE", largest: str = "1e15") -> str:
+        return (
+            f"({column} < 0 AND {negative}) OR abs({column}) > {largest} OR ({column} <> 0 AND abs({column}) < 1e-100)"
+        )
+
+    cleared = ", ".join(
+        f"{name} = CASE WHEN {implausible(name)} THEN NULL ELSE {name} END" for name in HEADLINE_METRICS
+    )
+    op.execute(f"UPDATE ax_run SET {cleared} WHERE {' OR '.join(map(implausible, HEADLINE_METRICS))}")
+    named = "metric_key IN (SELECT key FROM ax_metric WHERE definition IS NOT NULL)"
+    signed = "metric_key IN (SELECT key FROM ax_metric WHERE name IN ('fps_drift_pct', 'temperature_c'))"
+    doubtful = implausible("value", f"{named} AND NOT {signed}", f"CASE WHEN {named} THEN 1e15 ELSE 1e100 END")
+    op.execute(f"UPDATE ax_run_metric SET value = NULL WHERE {doubtful}")
+
+
 def _views(as_json: str) -> dict[str, str]:
     """New columns come last, so that those of revision 0001 keep their places."""
     return {
@@ -56,6 +74,7 @@ def _views(as_json: str) -> dict[str, str]:
 
 def upgrade() -> None:
     _alter_runs()
+    _forget_implausible_numbers()
     connection = op.get_bind()
     on_sqlite = connection.dialect.name == "sqlite"
     for name, query in _views("" if on_sqlite else "::json").items():
