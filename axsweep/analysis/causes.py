@@ -11,7 +11,7 @@ from axsweep.records.schema import finite
 FINGERPRINT = "output.fingerprint"
 # For `History.provenance`. The config is left out: what in it can move a number starts a new series.
 FACT_NAMES = ("git.", "model.", "recipe.", "video.", "output.", "version.", "engine.", "host.", "counters.", TAG_PREFIX)
-_NOT_FACTS = ("config", "directory", "timeout", "launcher")  # runs stored under revision 0001 have all four
+_NOT_FACTS = ("config", "directory", "timeout", "launcher", "slurm.job")  # revision 0001 stored the first four
 _HASH = re.compile(r"[0-9a-f]{32,}")
 # Each reading, the least rise that counts, and its words.
 _LOADS = (
@@ -20,6 +20,9 @@ _LOADS = (
     ("throttled_pct", 10.0, "the CPU quota throttled {:.0f}% of periods, against {:.0f}%"),
 )
 LEAST_CALIBRATION_RISE = 0.05
+# The hand-off time has a few distinct levels, far apart. What a slow one costs depends on the pipeline.
+LEAST_HANDOFF_RISE = 0.4
+HANDOFF_SLOWDOWN = 0.1
 
 
 class Difference(NamedTuple):
@@ -36,6 +39,8 @@ class Difference(NamedTuple):
 class HostState(NamedTuple):
     slowdown: float | None  # the share of speed that the host's state may have cost; None with no readings
     signs: tuple[str, ...] = ()  # empty if it was as usual
+    disturbed: bool = False  # too busy for the runs to be trusted
+    every_stage_slower: float = 0.0  # the share by which even the least affected stage took more CPU time
 
 
 def _short(value: str | None) -> str:
@@ -50,8 +55,13 @@ def facts_of(run: RunRecord) -> dict[str, str]:
 
 
 def differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[Difference]:
-    """Between two runs' facts. Outputs that differ only by rounding are the same."""
+    """Between two runs' facts. Outputs that differ only by rounding are the same.
+
+    An imported run has few facts, and one that it lacks is unknown rather than changed.
+    """
     names = sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
+    if not ("version.python" in before and "version.python" in after):
+        names = [name for name in names if (name in before and name in after) or name.startswith(TAG_PREFIX)]
     found = (Difference(name, before.get(name), after.get(name)) for name in names)
     return [each for each in found if each.name != FINGERPRINT or _output_changed(each)]
 
@@ -72,6 +82,12 @@ def host_state(usual: Sequence[RunRecord], runs: Sequence[RunRecord]) -> HostSta
         if then > 0 and now - then > max(LEAST_CALIBRATION_RISE * then, 2 * spread):
             losses.append(1 - then / now)
             signs.append(f"its calibration load took {now / then - 1:.0%} longer")
+    if handoff := _readings(usual, runs, "handoff_us"):
+        now, then, _ = handoff
+        losses.append(0.0)
+        if then > 0 and now > (1 + LEAST_HANDOFF_RISE) * then:
+            losses.append(HANDOFF_SLOWDOWN)
+            signs.append(f"data took {now / then:.1f} times as long to pass between its CPUs")
     for name, least, words in _LOADS:
         if reading := _readings(usual, runs, name):
             now, then, spread = reading
@@ -79,7 +95,9 @@ def host_state(usual: Sequence[RunRecord], runs: Sequence[RunRecord]) -> HostSta
             if now - then > max(least, 2 * spread):
                 losses.append((now - then) / ((runs[0].cpu_count or 1) if name == "other_cpu_cores" else 100))
                 signs.append(words.format(now, then))
-    return HostState(max(losses, default=None), tuple(signs))
+    disturbances = [run.disturbance for run in runs if run.disturbance]
+    disturbed = 2 * len(disturbances) >= len(runs)
+    return HostState(max(losses, default=None), tuple(signs or disturbances[:disturbed]), disturbed)
 
 
 def _readings(usual: Sequence[RunRecord], runs: Sequence[RunRecord], name: str) -> tuple[float, float, float] | None:

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import schema_of, stage_kind, stages_of
@@ -10,6 +10,11 @@ from axsweep.records.schema import schema_of, stage_kind, stages_of
 SOURCE_PULL = "source_pull"
 LEAST_MOVE = 0.05  # of the stage's own time
 LEAST_SHARE = 0.01  # of the time of all stages
+SPREADS = 4  # a stage has moved when it is off by so many times its usual spread
+LEAST_EXCESS = 0.05  # of the time of all stages, for one to be blamed whatever the host did
+FASTEST_PACE = 0.85  # stages that are faster still have been improved, and say nothing of the host
+WAITING_SHARE = 0.1  # a stage that computes for less of its time waits, as for an accelerator
+FEWEST_RUNS = 4  # from which a stage's usual spread is known
 
 
 class StageTime(NamedTuple):
@@ -43,8 +48,10 @@ class StageMove(NamedTuple):
         return (self.after_ms or 0.0) - (self.before_ms or 0.0)
 
 
-def stage_moves(before: Sequence[RunRecord], after: Sequence[RunRecord]) -> list[StageMove] | None:
-    """The stages that moved by more than their spread, the largest move first.
+def stage_moves(
+    before: Sequence[RunRecord], after: Sequence[RunRecord], first: str | None = None
+) -> list[StageMove] | None:
+    """The stages that moved by more than their spread, the largest move first, or else the stage `first`.
 
     None where that can't be told: a side has no stages, or a units change lies between them.
     """
@@ -60,23 +67,64 @@ def stage_moves(before: Sequence[RunRecord], after: Sequence[RunRecord]) -> list
         sides = [[times[name] for times in side if name in times] for side in (old, new)]
         move = StageMove(name, *(statistics.median(side) if side else None for side in sides))
         spread_ms = statistics.median([abs(value - (move.before_ms or 0.0)) for value in sides[0]] or [0.0])
-        if abs(move.change_ms) > max(floor_ms, 4 * spread_ms, LEAST_MOVE * (move.before_ms or 0.0)):
+        if name == first or abs(move.change_ms) > max(
+            floor_ms, SPREADS * spread_ms, LEAST_MOVE * (move.before_ms or 0.0)
+        ):
             moves.append(move)
-    return sorted(moves, key=lambda move: -abs(move.change_ms))
+    return sorted(moves, key=lambda move: (move.name != first, -abs(move.change_ms)))
 
 
-def slowed_where(before: Sequence[RunRecord], after: Sequence[RunRecord], loss: float) -> Literal["all", "one"] | None:
-    """Whether that share of speed went to more CPU time in all stages, which marks a slower CPU, or in one.
+def stage_that_slowed(before: Sequence[RunRecord], after: Sequence[RunRecord]) -> str | None:
+    """The stage that took more time than the pace of the other stages explains, in nearly every run.
 
-    Wall time wouldn't tell, since one slow stage makes the others wait.
+    A slow or a fast host changes all stages' CPU times alike, so this holds at any speed of the host. Wall time
+    wouldn't tell, since one slow stage makes the others wait; it is only used for a stage that hardly computes.
     """
-    old, new = ([{t.name: t.cpu_ms or 0.0 for t in stage_times(run)} for run in runs] for runs in (before, after))
-    names = {name for times in (*old, *new) for name in times} - {SOURCE_PULL}
-    then, now = ({name: statistics.median(t.get(name, 0.0) for t in side) for name in names} for side in (old, new))
-    computing = [name for name in names if now[name] > 2 * LEAST_SHARE * sum(now.values())]
-    if doubled := [now[name] - then[name] for name in computing if now[name] > 2 * then[name]]:
-        return "one" if len(doubled) == 1 and doubled[0] >= loss / 2 * sum(then.values()) else None
-    return "all" if len(computing) > 1 and all(now[name] >= (1 + loss / 4) * then[name] for name in computing) else None
+    before = [run for run in before if _stage_table(run) == _stage_table(after[-1])]
+    old, new = ([times for run in runs if (times := _by_name(run))] for runs in (before, after))
+    if len(old) < FEWEST_RUNS or not new:
+        return None
+    waiting = {name for name, time in new[-1].items() if (time.cpu_ms or 0.0) < WAITING_SHARE * time.wall_ms}
+    then, now = (
+        [{name: time.wall_ms if name in waiting else time.cpu_ms or 0.0 for name, time in run.items()} for run in side]
+        for side in (old, new)
+    )
+    usual = {name: statistics.median(run.get(name, 0.0) for run in then) for name in now[-1]}
+    total_ms, found = sum(usual.values()), {}
+
+    def excess(run: dict[str, float], name: str) -> float:
+        """As a share of a frame's time in all stages."""
+        others = [other for other in usual if other != name and other not in waiting]
+        if (others_ms := sum(usual[other] for other in others)) < LEAST_SHARE * total_ms:
+            return (run.get(name, 0.0) - usual[name]) / total_ms if name in waiting else 0.0
+        pace = sum(run.get(other, 0.0) for other in others) / others_ms
+        return (run.get(name, 0.0) - usual[name] * max(pace, 1 if name in waiting else FASTEST_PACE)) / total_ms
+
+    for name in usual if total_ms else ():
+        spread = sorted(abs(excess(run, name)) for run in then)[2 * len(then) // 3]  # a normal standard deviation
+        shown = sorted(excess(run, name) for run in now)[len(now) // 5]
+        if shown >= max(LEAST_EXCESS, SPREADS * spread):
+            found[name] = shown
+    return max(found, key=found.__getitem__, default=None)
+
+
+def least_cpu_rise(before: Sequence[RunRecord], after: Sequence[RunRecord]) -> float:
+    """The share by which every stage that computes took more CPU time, which marks a slower host. Else 0."""
+    before = [run for run in before if _stage_table(run) == _stage_table(after[-1])]
+    old, new = ([times for run in runs if (times := _by_name(run))] for runs in (before, after))
+    names = {name for times in old for name in times}.intersection(*new) if old and new else set()
+    then, now = (
+        {name: statistics.median(run[name].cpu_ms or 0.0 for run in side if name in run) for name in names}
+        for side in (old, new)
+    )
+    rises = [now[name] / then[name] - 1 for name in names if then[name] > 2 * LEAST_SHARE * sum(then.values())]
+    return max(min(rises), 0.0) if len(rises) > 1 else 0.0
+
+
+def _by_name(run: RunRecord) -> dict[str, StageTime]:
+    """Empty if the run has no CPU times. Waiting for the next frame is no stage of the pipeline."""
+    times = {time.name: time for time in stage_times(run) if time.name != SOURCE_PULL}
+    return times if all(time.cpu_ms is not None for time in times.values()) else {}
 
 
 def _wall_ms(run: RunRecord) -> dict[str, float]:

@@ -42,7 +42,7 @@ def check(
     confirm: bool = False,
     against: str | None = None,
     metrics: Names = (),
-    min_change: float | str = "3%",
+    min_change: float | str | None = None,
     min: Limits = (),
     max: Limits = (),
     max_age: timedelta | str = "48h",
@@ -61,8 +61,8 @@ def check(
     options = Options(
         parse_filters(word if "=" in word else f"sweep={word}" for word in others),
         against,
-        metric_names(metrics) or Options.metrics,
-        _min_change_pct(str(min_change)),
+        metric_names(metrics),
+        None if min_change is None else _min_change_pct(str(min_change)),
         [*_limits(min, "min"), *_limits(max, "max")],
         _max_age(max_age) if isinstance(max_age, str) else max_age,
     )

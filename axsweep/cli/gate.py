@@ -15,8 +15,8 @@ reason_option = click.option("--reason", required=True, metavar="TEXT", help="Wh
 @click.argument("words", nargs=-1, metavar="[SWEEP] [FILTERS]")
 @click.option("--confirm", is_flag=True, help="Measure the suspects again before alerting, and store those runs.")
 @click.option("--against", metavar="TRACK", help="Take the baseline from another track, as a pull request needs.")
-@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Gate these. Default: fps,latency_p50_ms.")
-@click.option("--min-change", metavar="PCT", help="The least change that counts. Default: 3%.")
+@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Gate only these; `output` is one.")
+@click.option("--min-change", metavar="PCT", help="The least change that counts. Default: 3% of speed.")
 @click.option("--min", multiple=True, metavar="METRIC=VALUE", help="An absolute limit; needs no baseline.")
 @click.option("--max", multiple=True, metavar="METRIC=VALUE", help="An absolute limit; needs no baseline.")
 @click.option("--max-age", metavar="TIME", help="An older newest sweep is exit 4. Default: 48h.")
@@ -28,7 +28,7 @@ def check(words: tuple[str, ...], **options: Any) -> Exit:
     """The nightly gate: did the newest sweep get slower?
 
     It judges each machine's newest sweep in one track (track=NAME; by default nightly if there is one), or the
-    sweep named. Exit codes: 1 regression, 3 a broken run or unfinished sweep, 4 nothing to judge.
+    sweep named. Exit codes: 1 regression, 3 a broken run or unfinished sweep, 4 it cannot vouch for the track.
     """
     return answer(axsweep.check, words, **options)
 

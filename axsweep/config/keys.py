@@ -15,7 +15,7 @@ from axsweep.records.typed import Name, PositiveFloat, PositiveInt, flatten, hin
 GROUPS = ("model", "video", "backend", "budget", "counters", "launcher")
 FILE_KEYS = ("model", "video", "model.path", "model.recipe", "video.path", "backend.python")
 # These describe how the sweep is run, not what is measured, so none is an axis.
-UNSWEPT = ("repeats", "timeout", "tags", "track", "machine", "db", "launcher", "sweep")
+UNSWEPT = ("repeats", "timeout", "tags", "track", "machine", "db", "launcher", "sweep", "confirm")
 MAX_POINTS = 100_000
 HYDRA_PLUG_INS = {
     "hydra/launcher": "axsweep starts each run itself; use launcher=local or launcher=slurm",
@@ -39,6 +39,7 @@ class Config(Point):
     machine: Name | None = None
     db: Name | None = None
     sweep: Name | None = None
+    confirm: bool = True  # in a named track, measure the gate's suspects again before the sweep ends
 
     @property
     def point(self) -> Point:

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.nights import Night
 from axsweep.analysis.units import changes_between, metric_named
 from axsweep.formatting import figure
 from axsweep.gate import explain, scope
+from axsweep.gate.evidence import decide_all
+from axsweep.gate.gated import OUTPUT, SPEED_METRICS, metrics_read
 from axsweep.gate.scope import Judged
 from axsweep.gate.shift import SweepNoise
-from axsweep.gate.subjects import Subject, decided, is_serial, limited, subjects_of
+from axsweep.gate.subjects import Subject, Subjects, is_serial, limited, subjects_of
 from axsweep.gate.verdicts import KINDS, Findings, Limit, Options, Verdict
+from axsweep.queries.lookup import records_of
 from axsweep.records.schema import metrics_of
 from axsweep.records.series import Series
 from axsweep.store import History
@@ -23,12 +27,15 @@ def check(history: History, options: Options) -> Findings:
     """Judge the newest sweeps. It only reads."""
     track, tracks, named, judged = scope.scope_of(history, options)
     known, filters = history.series(), options.filters.where(track=track)
-    subjects = subjects_of(history, judged, options)
+    found, columns = subjects_of(history, judged, options), metrics_read(history, options)
+    subjects = found.numbers
     everything = [series for each in judged for series, _ in (*each.runs, *each.missed)]
     names = {False: labels(everything), True: labels(everything, cores=False)}
     verdicts = [
         *_on_subjects(history, subjects, names, known, options),
-        *(_on_limit(*found, names, each.sweep.id) for each in judged for found in limited(each, options)),
+        *_on_outputs(history, found, names[False]),
+        *(explain.unmeasured(names[is_serial(each[1])][each[0][0].id], *each) for each in found.unmeasured),
+        *(_on_limit(*on, names, each.sweep.id) for each in judged for on in limited(each, options.limits, columns)),
         *(verdict for each in judged for verdict in scope.faults(history, each, names[False], options)),
         *scope.runless(history, filters, named, options),
     ]
@@ -49,13 +56,15 @@ def check(history: History, options: Options) -> Findings:
 def _on_subjects(
     history: History, subjects: list[Subject], names: dict[bool, dict[str, str]], known: list[Series], options: Options
 ) -> Iterator[Verdict]:
-    noise = SweepNoise((subject.case for subject in subjects), options.min_change_pct / 100)
-    swept = {(subject.tonight.sweep, series.id) for subject in subjects for series in subject.series}
-    for subject, (verdict, evidence) in zip(subjects, decided(history, subjects, noise), strict=True):
+    cases = [subject.case for subject in subjects]
+    decided = list(decide_all(cases, SweepNoise(cases), partial(records_of, history)))
+    slow_sweeps = {each.verdict.sweep for each in decided if explain.shows_slow_host(each)}
+    swept = {(subject.case.tonight.sweep, series.id) for subject in subjects for series in subject.series}
+    for subject, each in zip(subjects, decided, strict=True):
         series = subject.series[0]
-        verdict = replace(verdict, label=names[is_serial(subject.metric)][series.id])
-        if evidence:
-            yield explain.explained(verdict, subject, evidence)
+        verdict = replace(each.verdict, label=names[is_serial(subject.metric)][series.id], series=subject.series)
+        if each.causes:
+            yield explain.explained(each._replace(verdict=verdict), subject, host_was_slow=verdict.sweep in slow_sweeps)
         elif verdict.kind == "no baseline":
             track = options.against or series.track
             family = [s for s in known if (s.track, s.model, s.video) == (track, series.model, series.video)]
@@ -63,7 +72,13 @@ def _on_subjects(
             others = [other for other in older if (verdict.sweep, other.id) not in swept]
             yield replace(verdict, explanation=explain.why_no_baseline(subject, others, track))
         else:
-            yield replace(verdict, explanation=("This level was accepted.",) if subject.tonight.accepted else ())
+            yield replace(verdict, explanation=("This level was accepted.",) if subject.case.tonight.accepted else ())
+
+
+def _on_outputs(history: History, found: Subjects, labels: dict[str, str]) -> Iterator[Verdict]:
+    records = records_of(history, (each.run for _, before, runs in found.changed_outputs for each in (before, runs[0])))
+    for series, before, runs in found.changed_outputs:
+        yield explain.changed_output(labels[series.id], series, runs, records[before.run], records[runs[0].run])
 
 
 def _on_limit(
@@ -87,7 +102,7 @@ def _units_notes(history: History, subjects: list[Subject]) -> Iterator[str]:
     crossings: dict[tuple[str, int | None, int | None], tuple[str, str]] = {}
     for subject in subjects:
         if len(subject.series) == 1 and (old := subject.previous):
-            new = subject.tonight.samples[0]
+            new = subject.case.tonight.samples[0]
             crossings.setdefault(
                 (subject.series[0].producer, old.schema_version, new.schema_version), (old.run, new.run)
             )
@@ -106,7 +121,7 @@ def _units_notes(history: History, subjects: list[Subject]) -> Iterator[str]:
 
 
 def _shared_cause(verdicts: list[Verdict]) -> Iterator[str]:
-    compared = [verdict for verdict in verdicts if verdict.baseline is not None]
+    compared = [verdict for verdict in verdicts if verdict.baseline is not None and verdict.metric in SPEED_METRICS]
     regressed = [verdict for verdict in compared if verdict.kind == "regressed"]
     models = {verdict.series[0].model for verdict in regressed}
     if len(models) > 1 and len(regressed) >= max(TOGETHER, 0.75 * len(compared)):
@@ -128,7 +143,7 @@ def _renamed(verdicts: list[Verdict], known: list[Series]) -> Iterator[str]:
 def _absences(judged: list[Judged], subjects: list[Subject], options: Options) -> Iterator[str]:
     """A gated metric that `ok` runs lack gets no verdict, which must not pass for a good one."""
     measured = {series.id for each in judged for series, runs in each.runs if any(run.status == "ok" for run in runs)}
-    for metric in options.metrics:
+    for metric in (name for name in options.metrics or SPEED_METRICS if name != OUTPUT):
         having = {series.id for subject in subjects if subject.metric == metric for series in subject.series}
         if lacking := len(measured - having):
             yield f"{metric} wasn't judged for {lacking} series, whose runs don't have it."

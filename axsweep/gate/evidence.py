@@ -1,53 +1,117 @@
-"""What the stored runs say about a change: where in the pipeline, what else changed, and the state of the host."""
+"""What the stored runs say about a change: its steps, where in the pipeline, what else changed, and the host."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
 from axsweep.analysis.causes import Difference, HostState, differences, facts_of, host_state
 from axsweep.analysis.nights import Night
-from axsweep.analysis.stages import StageMove, slowed_where, stage_moves
-from axsweep.gate.shift import Case
+from axsweep.analysis.stages import StageMove, least_cpu_rise, stage_moves, stage_that_slowed
+from axsweep.gate.baseline import FAR_SIGMAS
+from axsweep.gate.decide import Evidence, decide
+from axsweep.gate.shift import MEMORY, Case, SweepNoise
+from axsweep.gate.verdicts import Verdict
 from axsweep.records.run import RunRecord
 
-USUAL_NIGHTS = 8  # of the baseline, for its stages and its host
-SLOW_HOST_NIGHTS = 2  # a slow host excuses so many nights; after that, it is itself the regression
-NEIGHBOURS_LOSS = 0.15  # the most that a slow host is blamed for on the evidence of the stages alone
+USUAL_NIGHTS = 8  # with which a change's stages and host are compared
+SHOWN_STEPS = 4
 
 
-class Evidence(NamedTuple):
-    level: float  # of the last nights
-    worse: bool
-    before: Night  # the last night without the change
-    moves: list[StageMove] | None  # None where the stages can't be compared
-    changed: tuple[Difference, ...]  # with the first night of the change
-    host: HostState  # tonight
-    host_accounts_for_it: bool
+class Step(NamedTuple):
+    """One move of a change. The first begins it."""
+
+    before: Sequence[Night]  # the last nights at the earlier level
+    after: Sequence[Night]  # the nights at the new one
 
 
-def runs_needed(case: Case, nights: Sequence[Night]) -> list[str]:
-    """The records that `evidence_of` reads."""
-    assert case.baseline
-    earlier = (*case.baseline.nights[-USUAL_NIGHTS:], _night_before(case, nights), nights[0])
-    lately = [sample.run for night in nights[-SLOW_HOST_NIGHTS:] for sample in night.samples]
-    return [run for night in earlier for run in _planned(night)] + lately
+class StepCause(NamedTuple):
+    step: Step
+    moves: list[StageMove] | None  # the stage to blame first; None where the stages can't be compared
+    changed: tuple[Difference, ...]  # between the last night before the step and the first after it
 
 
-def evidence_of(case: Case, nights: Sequence[Night], records: dict[str, RunRecord]) -> Evidence:
+class Decided(NamedTuple):
+    verdict: Verdict
+    causes: Sequence[StepCause] = ()  # empty where nothing moved
+    host: HostState | None = None  # during the judged sweep
+
+
+def decide_all(
+    cases: Sequence[Case], noise: SweepNoise, read_records: Callable[[Iterable[str]], dict[str, RunRecord]]
+) -> Iterator[Decided]:
+    """Each case's verdict. Whole records are read only for those that seem to have moved, and all at once."""
+    verdicts = [decide(case, noise) for case in cases]
+    inquiries = {index: _Inquiry(cases[index], each.nights) for index, each in enumerate(verdicts) if each.nights}
+    records = read_records(run for inquiry in inquiries.values() for run in inquiry.runs_needed())
+    for index, verdict in enumerate(verdicts):
+        if inquiry := inquiries.get(index):
+            evidence = inquiry.evidence(records)
+            verdict = decide(cases[index], noise, evidence)
+            if verdict.kind != "unchanged":
+                yield Decided(verdict, inquiry.causes(records), evidence.hosts[verdict.sweep])
+                continue
+        yield Decided(verdict)
+
+
+class _Inquiry:
     """About the change that `nights` show."""
-    baseline = case.baseline
-    assert baseline
-    usual = [records[run] for night in baseline.nights[-USUAL_NIGHTS:] for run in _planned(night)]
-    lately = [[records[sample.run] for sample in night.samples] for night in nights[-SLOW_HOST_NIGHTS:]]
-    level, before = median(night.value for night in nights[-5:]), _night_before(case, nights)
-    worse = case.sign * (level - baseline.value) > 0
-    loss = 1 - min(level, baseline.value) / (max(level, baseline.value) or 1)
-    facts_before, *facts_after = (facts_of(records[_planned(night)[0]]) for night in (before, nights[0], nights[-1]))
-    changed, changed_since = (tuple(differences(facts_before, facts)) for facts in facts_after)
-    blame = not changed and not changed_since and loss <= NEIGHBOURS_LOSS
-    hosts = [_host(usual, runs, loss, blame=blame) for runs in lately]
-    accounts = worse and all((host.slowdown or 0) >= loss / 2 for host in hosts)
-    return Evidence(level, worse, before, stage_moves(*_at_one_window(usual, lately[-1])), changed, hosts[-1], accounts)
+
+    def __init__(self, case: Case, nights: Sequence[Night]) -> None:
+        assert case.baseline
+        self._case, self._nights, level = case, nights, case.baseline.nights
+        self._usual = level[:: -(-len(level) // USUAL_NIGHTS)]
+        self._lately = case.open_nights[-min(len(nights), MEMORY + 1) :]
+        self._before = case.past[: len(case.past) + 1 - len(nights)][-USUAL_NIGHTS:]
+        if case.first_open == len(case.past):  # another track's past may have moved on from the level's nights
+            self._before = [night for night in self._before if night.started_at >= level[0].started_at]
+        self._steps = self._find_steps()
+
+    def runs_needed(self) -> list[str]:
+        at_steps = [night for step in self._steps for night in (*step.before, step.after[0], step.after[-1])]
+        planned = [run for night in (*self._usual, *at_steps) for run in _planned(night)]
+        return planned + [sample.run for night in self._lately for sample in night.samples]
+
+    def evidence(self, records: dict[str, RunRecord]) -> Evidence:
+        usual, before = (_runs(nights, records) for nights in (self._usual, self._before))
+        hosts: dict[str, HostState] = {}
+        for night in self._lately:
+            runs = [records[sample.run] for sample in night.samples]
+            hosts[night.sweep] = host_state(usual, runs)._replace(
+                every_stage_slower=least_cpu_rise(*_at_one_window(usual, runs))
+            )
+        stage = stage_that_slowed(*_at_one_window(before, runs))
+        changed = any(_changed(self._before[-1], night, records) for night in (self._nights[0], self._nights[-1]))
+        return Evidence(hosts, stage is not None, changed)
+
+    def causes(self, records: dict[str, RunRecord]) -> list[StepCause]:
+        causes = []
+        for step in self._steps:
+            last = step.after[-1]
+            after = [sample.run for sample in last.samples] if last is self._case.tonight else _planned(last)
+            sides = _at_one_window(_runs(step.before, records), [records[run] for run in after])
+            moves = stage_moves(*sides, first=stage_that_slowed(*sides)) if self._case.metric.is_timed else []
+            causes.append(StepCause(step, moves, _changed(step.before[-1], step.after[0], records)))
+        return causes
+
+    def _find_steps(self) -> list[Step]:
+        """A further step is a night that is clearly beyond the three before it, as the two after it are."""
+        baseline, metric, nights = self._case.baseline, self._case.metric, self._nights
+        assert baseline
+        side = 1 if baseline.size(median(night.value for night in nights)) > 0 else -1
+        sizes = [side * baseline.size(night.value) for night in nights]
+        clear = max(metric.size_of(metric.min_change), 1.5 * FAR_SIGMAS * baseline.noise)
+        starts = [0]
+        for index in range(1, len(nights)):
+            if sizes[index] - sizes[index - 1] >= clear:
+                earlier = median(sizes[max(starts[-1], index - 3) : index])
+                starts += [index] if min(sizes[index : index + 3]) - earlier >= clear else []
+        levels = [nights[start:end] for start, end in zip(starts, [*starts[1:], len(nights)], strict=True)]
+        steps = [Step(old[-USUAL_NIGHTS:], new) for old, new in zip([self._before, *levels], levels, strict=False)]
+        return steps[:1] + steps[1:][1 - SHOWN_STEPS :]
+
+
+def _changed(before: Night, after: Night, records: dict[str, RunRecord]) -> tuple[Difference, ...]:
+    return tuple(differences(*(facts_of(records[_planned(night)[0]]) for night in (before, after))))
 
 
 def _at_one_window(usual: list[RunRecord], runs: list[RunRecord]) -> tuple[list[RunRecord], list[RunRecord]]:
@@ -56,23 +120,9 @@ def _at_one_window(usual: list[RunRecord], runs: list[RunRecord]) -> tuple[list[
     return [run for run in usual if run.cores == window], [run for run in runs if run.cores == window]
 
 
-def _host(usual: list[RunRecord], runs: list[RunRecord], loss: float, *, blame: bool) -> HostState:
-    """A neighbour on a shared host takes cache and memory bandwidth, which no reading shows, but the stages do.
-
-    They also clear a slow host of blame, where one of them alone took the time.
-    """
-    state, (before, after) = host_state(usual, runs), _at_one_window(usual, runs)
-    if state.slowdown is None or stage_moves(before, after) is None or not (where := slowed_where(before, after, loss)):
-        return state
-    if where == "one":
-        return state._replace(slowdown=0.0)
-    return HostState(max(state.slowdown, loss * blame), (*state.signs, "every stage took more CPU time"))
+def _runs(nights: Sequence[Night], records: dict[str, RunRecord]) -> list[RunRecord]:
+    return [records[run] for night in nights for run in _planned(night)]
 
 
 def _planned(night: Night) -> list[str]:
     return [sample.run for sample in night.samples if not sample.confirmation] or [night.samples[0].run]
-
-
-def _night_before(case: Case, nights: Sequence[Night]) -> Night:
-    assert case.before
-    return [case.before, *case.recent][-len(nights) - 1]

@@ -1,55 +1,91 @@
 """Word a verdict: how much, since when, where in the pipeline, and what else changed. Nothing here decides."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import median
 
-from axsweep.analysis.causes import HostState
+from axsweep.analysis.causes import HostState, differences, facts_of
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import Night
-from axsweep.analysis.stages import StageMove
-from axsweep.analysis.units import changes_between, metric_named
-from axsweep.formatting import figure
-from axsweep.gate.baseline import FEWEST_SWEEPS, Baseline
-from axsweep.gate.evidence import Evidence
+from axsweep.analysis.stages import LEAST_MOVE, StageMove
+from axsweep.analysis.units import changes_between
+from axsweep.formatting import counted, figure
+from axsweep.gate.baseline import FEWEST_SWEEPS
+from axsweep.gate.evidence import Decided, Step, StepCause
+from axsweep.gate.gated import OUTPUT
+from axsweep.gate.output import FINGERPRINTS
+from axsweep.gate.shift import Case
 from axsweep.gate.subjects import Subject, is_serial
 from axsweep.gate.verdicts import Verdict
-from axsweep.records.series import Series
+from axsweep.records.run import RunRecord
+from axsweep.records.series import Sample, Series
 
 SHOWN_STAGES = 3
+_EXCUSES = {
+    "slow host": " That may be the whole cause, so it is no alarm.",
+    "disturbed": " Runs that were so disturbed prove nothing either way; sweep again when the host is quiet.",
+    "every stage slowed": " Nothing else changed, so that may be the whole cause.",
+    None: "",
+}
 
 
-def explained(verdict: Verdict, subject: Subject, evidence: Evidence) -> Verdict:
-    baseline, nights = subject.case.baseline, verdict.nights
-    assert baseline
-    level, worse, before, moves, changed, host, host_accounts_for_it = evidence
-    stages = tuple(move for move in moves or () if (move.change_ms > 0) == worse)[:SHOWN_STAGES]
-    excused = host_accounts_for_it and verdict.kind == "inconclusive"
-    lines = [_how_much(verdict, baseline)]
-    if verdict.kind == "inconclusive" and not excused:
-        again = " Measure it again with --confirm." if verdict.measure_again else ""
-        lines.append(f"Noise has moved measurements this far before, or could.{again}")
-    else:
-        lines.append(_since(nights, before, level, baseline))
-    if subject.other_track and abs(before.value - baseline.value) > abs(before.value - level):
-        lines.append(f"The other track's latest sweep is already at {figure(before.value)}.")
-    if stages:
-        lines.append(f"Stages that moved, per frame: {'; '.join(map(_stage_words, stages))}.")
-    elif moves is not None:
-        lines.append("No single stage moved clearly.")
-    elif changes_between(subject.series[0].producer, baseline.nights[-1].samples[0].schema_version, _version(subject)):
-        lines.append("Its stages can't be compared with the baseline's, which lie before a units change.")
-    if changed:
-        lines.append(f"Also changed with that sweep: {'; '.join(map(str, changed))}.")
-    if worse:
-        lines.append(_host_words(host, excused))
-    found = replace(verdict, since=nights[0].started_at, stages=stages, differences=changed, explanation=tuple(lines))
-    return replace(found, host_slow=None if host.slowdown is None else bool(host.signs))
+def explained(decided: Decided, subject: Subject, *, host_was_slow: bool) -> Verdict:
+    """`host_was_slow` says that some run of the sweep, this series' or another's, met a slow host."""
+    verdict, causes, host = decided
+    case, nights = subject.case, verdict.nights
+    assert case.baseline
+    assert host
+    worse = verdict.kind != "improved" and (verdict.kind == "regressed" or case.baseline.size(case.tonight.value) > 0)
+    lines = [_how_much(verdict, case)]
+    if verdict.kind in ("regressed", "improved"):
+        lines.append(_since(verdict, case, causes))
+    elif not verdict.excuse:
+        lines.append(_why_unsure(verdict))
+    stages = [[move for move in cause.moves or () if (move.change_ms > 0) == worse][:SHOWN_STAGES] for cause in causes]
+    for cause, moves in zip(causes, stages, strict=True):
+        words = list(_cause_words(cause, moves, subject))
+        lines += [" ".join([_step_words(cause.step, case), *words])] if len(causes) > 1 else words
+    if worse and case.metric.is_timed:
+        lines.append(_host_words(host, verdict, host_was_slow))
+    return replace(
+        verdict,
+        since=nights[0].started_at,
+        stages=tuple(move for moves in stages for move in moves),
+        differences=tuple(difference for cause in causes for difference in cause.changed),
+        host_slow=None if host.slowdown is None and not host.signs else shows_slow_host(decided),
+        explanation=tuple(lines),
+    )
+
+
+def shows_slow_host(decided: Decided) -> bool:
+    return bool(decided.host and _signs(decided.host, decided.verdict))
+
+
+def changed_output(label: str, series: Series, runs: list[Sample], before: RunRecord, after: RunRecord) -> Verdict:
+    """`runs` have the changed output, one a sweep. The records are of the run before them, and of the first."""
+    first, last = runs[0], runs[-1]
+    changed = tuple(differences(facts_of(before), facts_of(after)))
+    lines = [f"The output differs from that of sweep {before.sweep} by more than rounding.", _began(first, len(runs))]
+    if others := [str(each) for each in changed if not each.name.startswith(FINGERPRINTS)]:
+        lines.append(f"Also changed with that sweep: {'; '.join(others)}.")
+    lines.append(f"If that is intended: axsweep accept {shlex.quote(last.run)} --reason TEXT")
+    found = Verdict("output changed", label, last.sweep, (series,), last.run, OUTPUT, since=first.started_at)
+    return replace(found, differences=changed, explanation=tuple(lines))
+
+
+def unmeasured(label: str, series: tuple[Series, ...], metric: str, last: Night, run: Sample) -> Verdict:
+    words = (
+        f"Its runs had {metric} until {last.started_at[:10]}, in sweep {last.sweep}, and this sweep's don't.",
+        f"If that is intended: axsweep accept {shlex.quote(run.run)} --reason TEXT",
+    )
+    return Verdict("unmeasured", label, run.sweep, series, run.run, metric, explanation=words)
 
 
 def why_no_baseline(subject: Subject, others: Sequence[Series], track: str) -> tuple[str, ...]:
     """`others` are series of the baseline's track, with this model and video, that aren't being judged."""
     series, previous = subject.series[0], subject.previous
-    lines = [f"A baseline needs {FEWEST_SWEEPS} earlier sweeps in track {track}; it has {subject.sweeps_before}."]
+    lines = [f"A baseline needs {FEWEST_SWEEPS} earlier sweeps in track {track}; it has {len(subject.case.past)}."]
     crossed = changes_between(series.producer, previous and previous.schema_version, _version(subject))
     if reasons := [change.reason for change in crossed if subject.metric in (change.old_metric, change.new_metric)]:
         return (*lines, f"This is a units change. {reasons[0]}")
@@ -67,30 +103,67 @@ def why_no_baseline(subject: Subject, others: Sequence[Series], track: str) -> t
 
 
 def _version(subject: Subject) -> int | None:
-    return subject.tonight.samples[0].schema_version
+    return subject.case.tonight.samples[0].schema_version
 
 
 def _setting(value: object) -> str:
     return "unset" if value is None else spelt(value)
 
 
-def _how_much(verdict: Verdict, baseline: Baseline) -> str:
-    unit = metric_named(str(verdict.metric)).unit
+def _how_much(verdict: Verdict, case: Case) -> str:
+    assert case.baseline
     change = "" if verdict.change_pct is None else f" ({verdict.change_pct:+.1f}%)"
     measured = f", in {verdict.confirmations + 1} measurements" if verdict.confirmations else ""
+    noise = (
+        f"sweeps vary by {verdict.noise_pct:.1f}%"
+        if verdict.noise_pct
+        else f"has only {counted(len(case.past), 'sweep')}"
+    )
     return (
-        f"{figure(verdict.baseline)} -> {figure(verdict.value)} {unit}{change}{measured}. The baseline dates from "
-        f"{baseline.nights[0].started_at[:10]}, and sweeps vary by {verdict.noise_pct:.1f}%."
+        f"{figure(verdict.baseline)} -> {figure(verdict.value)} {case.metric.unit}".rstrip()
+        + f"{change}{measured}. The baseline dates from {case.baseline.nights[0].started_at[:10]}, and {noise}."
     )
 
 
-def _since(nights: Sequence[Night], before: Night, level: float, baseline: Baseline) -> str:
-    first = nights[0]
-    if len(nights) == 1:
-        return "It is new in this sweep."
-    step, whole = abs(first.value - before.value), abs(level - baseline.value)
-    gradually = ", and built up in more than one step" if step < whole / 2 else ""
-    return f"It began on {first.started_at[:10]} with sweep {first.sweep}{gradually}."
+def _why_unsure(verdict: Verdict) -> str:
+    again = " Measure it again: axsweep check --confirm" if verdict.measure_again else ""
+    if verdict.kind == "in doubt":
+        return f"Noise could do that, but a loss this large can't pass unless measuring again clears it.{again}"
+    return f"Noise has moved measurements this far before, or could.{again}"
+
+
+def _began(first: Sample, sweeps: int) -> str:
+    return (
+        "It is new in this sweep." if sweeps == 1 else f"It began on {first.started_at[:10]} with sweep {first.sweep}."
+    )
+
+
+def _since(verdict: Verdict, case: Case, causes: Sequence[StepCause]) -> str:
+    assert case.baseline
+    nights = verdict.nights
+    step = abs(nights[0].value - causes[0].step.before[-1].value)
+    whole = abs(median(night.value for night in nights[-5:]) - case.baseline.value)
+    began = _began(nights[0].samples[0], len(nights))
+    gradual = len(causes) > 1 or (len(nights) > 1 and step < whole / 2)
+    return f"{began[:-1]}, and built up in more than one step." if gradual else began
+
+
+def _step_words(step: Step, case: Case) -> str:
+    old, new = (figure(median(night.value for night in side)) for side in (step.before[-3:], step.after[:3]))
+    first, change = step.after[0], f"{old} -> {new} {case.metric.unit}".rstrip()
+    return f"On {first.started_at[:10]}, in sweep {first.sweep}: {change}."
+
+
+def _cause_words(cause: StepCause, moves: list[StageMove], subject: Subject) -> Iterator[str]:
+    versions = (side[-1].samples[0].schema_version for side in cause.step)
+    if moves:
+        yield f"Stages that moved, per frame: {'; '.join(map(_stage_words, moves))}."
+    elif cause.moves is not None and subject.case.metric.is_timed:
+        yield "No single stage moved clearly."
+    elif cause.moves is None and changes_between(subject.series[0].producer, *versions):
+        yield "Its stages can't be compared with the baseline's, which lie before a units change."
+    if cause.changed:
+        yield f"Also changed with that sweep: {'; '.join(map(str, cause.changed))}."
 
 
 def _stage_words(move: StageMove) -> str:
@@ -101,10 +174,21 @@ def _stage_words(move: StageMove) -> str:
     return f"{move.name} {figure(move.before_ms)} -> {figure(move.after_ms)} ms"
 
 
-def _host_words(host: HostState, excused: bool) -> str:
-    if host.slowdown is None:
-        return "There are no readings to say whether the host was slow."
-    if not host.signs:
-        return "The host was as fast as usual."
-    outcome = " That may be the whole cause, so it is no alarm yet." if excused else ""
-    return f"The host seems to have been slow: {'; '.join(host.signs)}.{outcome}"
+def _signs(host: HostState, verdict: Verdict) -> tuple[str, ...]:
+    every_stage = host.every_stage_slower >= LEAST_MOVE or verdict.excuse == "every stage slowed"
+    return (*host.signs, "every stage took more CPU time") if every_stage else host.signs
+
+
+def _host_words(host: HostState, verdict: Verdict, host_was_slow: bool) -> str:
+    if signs := _signs(host, verdict):
+        outcome = " That doesn't explain this loss." if verdict.kind == "regressed" else _EXCUSES[verdict.excuse]
+        too_large = verdict.excuse == "slow host" and verdict.kind == "in doubt"
+        outcome = " So large a loss must be measured again on a host at its usual speed." if too_large else outcome
+        return f"The host seems to have been slow: {'; '.join(signs)}.{outcome}"
+    if host_was_slow:
+        return "The host seems to have been slow at times in this sweep."
+    return (
+        "There are no readings to say whether the host was slow."
+        if host.slowdown is None
+        else "The host was as fast as usual."
+    )

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from axsweep.errors import UserError, suggestion
+from axsweep.gate.gated import metrics_read
 from axsweep.gate.verdicts import Options, Verdict
 from axsweep.queries.lookup import records_of
 from axsweep.records.run import SweepRecord
@@ -36,7 +37,7 @@ class Scope(NamedTuple):
 
 
 def scope_of(history: History, options: Options) -> Scope:
-    metrics, named = options.metrics_read, _named_sweep(history, options)
+    metrics, named = metrics_read(history, options), _named_sweep(history, options)
     tracks = {series.track for series in history.series()} | {sweep.track for sweep in history.sweeps()}
     track = track_of(options, named, tracks)
     judged = _judged_sweeps(history, options.filters.where(track=track), named, metrics, options.max_age)

@@ -1,17 +1,16 @@
 """What the gate gives one verdict on, with its history reduced to a case."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 from operator import attrgetter
 
-from axsweep.analysis.nights import Night, by_sweep, nights_of
-from axsweep.analysis.units import metric_named
-from axsweep.gate.decide import decide
-from axsweep.gate.evidence import Evidence, evidence_of, runs_needed
+from axsweep.analysis.nights import Night, by_sweep, counts, nights_of
+from axsweep.gate.gated import GatedMetric, gated_metrics, gates_output
+from axsweep.gate.output import FINGERPRINTS, changed_outputs
 from axsweep.gate.scope import Judged, Runs
-from axsweep.gate.shift import Case, SweepNoise, case_of
-from axsweep.gate.verdicts import Limit, Options, Verdict
+from axsweep.gate.shift import Case, case_of
+from axsweep.gate.verdicts import Limit, Options
 from axsweep.queries.lookup import records_of
 from axsweep.records.series import Sample, Series
 from axsweep.store import Filters, History
@@ -24,21 +23,31 @@ class Subject:
     """One metric of one series. Serial latency ignores `cores`, so for it all windows of a point are one subject."""
 
     series: tuple[Series, ...]
-    metric: str
     column: int  # of the metric in the samples' values
     case: Case
-    other_track: bool  # the baseline is another track's
-    sweeps_before: int
     previous: Sample | None  # the last `ok` run before this sweep, with or without the metric
 
     @property
-    def tonight(self) -> Night:
-        return self.case.recent[-1]
+    def metric(self) -> str:
+        return self.case.metric.name
 
     def with_runs(self, runs: dict[str, list[Sample]]) -> "Subject":
         """After more runs of the judged sweep, which are by series id."""
-        nights = nights_of([_merged([runs[series.id] for series in self.series])], self.column)
-        return replace(self, case=replace(self.case, recent=[*self.case.recent[:-1], *nights]))
+        samples = _merged([runs[series.id] for series in self.series])
+        if not self.case.tonight.accepted:  # a later `accept` of another night may have overruled its own
+            samples = [sample._replace(accepted=False) for sample in samples]
+        return replace(self, case=replace(self.case, tonight=nights_of([_undisturbed(samples)], self.column)[0]))
+
+
+@dataclass
+class Subjects:
+    """All that the judged sweeps are compared on."""
+
+    numbers: list[Subject] = field(default_factory=list)
+    # A series, its last run with the stable output, and its runs since, with another. The judged sweep's is last.
+    changed_outputs: list[tuple[Series, Sample, list[Sample]]] = field(default_factory=list)
+    # Series, a metric that they had and now lack, its last night, and the run that lacks it.
+    unmeasured: list[tuple[tuple[Series, ...], str, Night, Sample]] = field(default_factory=list)
 
 
 def is_serial(metric: str) -> bool:
@@ -59,52 +68,113 @@ def parts_of(point: Runs, metric: str) -> Iterator[tuple[tuple[Series, ...], lis
         yield tuple(series for series, _ in part), _merged([samples for _, samples in part])
 
 
-def limited(judged: Judged, options: Options) -> Iterator[tuple[Limit, tuple[Series, ...], Night | None]]:
+def limited(
+    judged: Judged, limits: Sequence[Limit], columns: list[str]
+) -> Iterator[tuple[Limit, tuple[Series, ...], Night | None]]:
     """Each limit on each of its subjects that has an `ok` run."""
-    for limit in options.limits:
+    for limit in limits:
         for series, runs in chain.from_iterable(parts_of(point, limit.metric) for point in points_of(judged.runs)):
             if any(run.status == "ok" for run in runs):
-                yield limit, series, next(iter(nights_of([runs], options.metrics_read.index(limit.metric))), None)
+                yield limit, series, next(iter(nights_of([runs], columns.index(limit.metric))), None)
 
 
-def subjects_of(history: History, judged: Sequence[Judged], options: Options) -> list[Subject]:
-    """Long histories are read a few points at a time, and only their cases are kept."""
+def subjects_of(history: History, judged: Sequence[Judged], options: Options) -> Subjects:
+    """Long histories are read a few points at a time."""
     points = [point for each in judged for point in points_of(each.runs)]
-    subjects, metrics = [], list(dict.fromkeys(options.metrics))
+    metrics, found = gated_metrics(history, options), Subjects()
     for start in range(0, len(points), POINTS_AT_ONCE):
         batch = points[start : start + POINTS_AT_ONCE]
-        sources = {s.id: replace(s, track=options.against or s.track).id for point in batch for s, _ in point}
-        chosen = Filters().where(series=sources.values())
-        past = {series.id: samples for series, samples in history.samples(chosen, metrics)}
-        for column, metric in enumerate(metrics):
-            for series, runs in chain.from_iterable(parts_of(point, metric) for point in batch):
-                for tonight in nights_of([runs], column):
-                    earlier = _merged([past.get(sources[each.id], []) for each in series])
-                    subjects.append(_subject(series, column, earlier, tonight, options))
-    return subjects
+        pasts, fingerprints = _pasts(history, [pair for point in batch for pair in point], metrics, options)
+        for point in batch:
+            _add_point(found, history, point, pasts, fingerprints, metrics, options)
+    return found
 
 
-def decided(history: History, subjects: list[Subject], noise: SweepNoise) -> Iterator[tuple[Verdict, Evidence | None]]:
-    """Each subject's verdict. Whole records are read only for those that seem to have moved."""
-    moved = [(subject, decide(subject.case, noise)) for subject in subjects]
-    records = records_of(history, (run for s, v in moved if v.nights for run in runs_needed(s.case, v.nights)))
-    for subject, verdict in moved:
-        evidence = evidence_of(subject.case, verdict.nights, records) if verdict.nights else None
-        final = decide(subject.case, noise, evidence) if evidence else verdict
-        yield replace(final, series=subject.series, metric=subject.metric), evidence
+def _pasts(
+    history: History, runs: Runs, metrics: list[GatedMetric], options: Options
+) -> tuple[dict[str, list[Sample]], dict[str, dict[str, str]]]:
+    """By series id, the samples of the sweeps before the judged one; and by run id, the output's fingerprints."""
+    sources = {series.id: replace(series, track=options.against or series.track).id for series, _ in runs}
+    found = history.samples(Filters().where(series=sources.values()), [metric.name for metric in metrics])
+    stored = {series.id: samples for series, samples in found}
+    pasts = {}
+    for series, (first, *_) in runs:
+        sweeps = by_sweep(stored.get(sources[series.id], []))
+        earlier = takewhile(first.sweep.__ne__, sweeps)
+        pasts[series.id] = [sample for sweep in earlier for sample in sweeps[sweep]]
+    both = Filters().where(series={*sources, *sources.values()})
+    return pasts, history.provenance(both, [FINGERPRINTS]) if gates_output(options) else {}
 
 
-def _subject(
-    series: tuple[Series, ...], column: int, samples: list[Sample], tonight: Night, options: Options
-) -> Subject:
-    sweep, metric = tonight.sweep, options.metrics_read[column]
-    sweeps = list(takewhile(lambda runs: runs[0].sweep != sweep, by_sweep(samples).values()))
-    past = nights_of(sweeps, column)
-    sign = 1 if metric_named(metric).better == "lower" else -1
-    other_track = options.against not in (None, series[0].track)
-    previous = next((run for runs in reversed(sweeps) for run in runs if run.status == "ok" and not run.excluded), None)
-    case = case_of(past, tonight, sign, options.min_change_pct / 100, other_track=other_track)
-    return Subject(series, metric, column, case, other_track, len(past), previous)
+def _add_point(
+    found: Subjects,
+    history: History,
+    point: Runs,
+    pasts: dict[str, list[Sample]],
+    fingerprints: dict[str, dict[str, str]],
+    metrics: list[GatedMetric],
+    options: Options,
+) -> None:
+    other_track = options.against not in (None, point[0][0].track)
+    sweeps: dict[tuple[str, ...], list[list[Sample]]] = {}  # by the ids of a subject's series; tonight's are last
+    for series, runs in point:
+        own = _with_one_accept(history, list(by_sweep(pasts[series.id] + runs).values()))
+        stable, changed = changed_outputs(own, fingerprints, present=other_track)
+        if stable and changed and changed[-1].sweep == runs[0].sweep:
+            found.changed_outputs.append(
+                (series, stable, [run for run in changed if run.started_at > stable.started_at] or changed[-1:])
+            )
+        wrong = {sample.sweep for sample in changed}
+        kept = [samples for samples in own[:-1] if samples[0].sweep not in wrong]
+        sweeps[series.id,] = [*_quiet_sweeps(kept), _undisturbed(own[-1])]
+    if len(point) > 1:
+        windows = list(sweeps.values())
+        past = by_sweep(_merged([list(chain.from_iterable(window[:-1])) for window in windows])).values()
+        together = [*past, _merged([window[-1] for window in windows])]
+        sweeps[tuple(series.id for series, _ in point)] = _with_one_accept(history, together)
+
+    for column, metric in enumerate(metrics):
+        for part, _ in parts_of(point, metric.name):
+            *earlier, runs = sweeps[tuple(series.id for series in part)]
+            nights = nights_of(earlier, column)
+            for tonight in (measured := nights_of([runs], column)):
+                previous = next((run for samples in reversed(earlier) for run in samples if counts(run)), None)
+                case = case_of(nights, tonight, metric, other_track=other_track)
+                found.numbers.append(Subject(part, column, case, previous))
+            if nights and not measured and not options.metrics and (run := next(filter(counts, runs), None)):
+                since = (each for samples in (*earlier, runs) for each in samples if each.accepted)
+                if all(each.started_at <= nights[-1].samples[-1].started_at for each in since):
+                    found.unmeasured.append((part, metric.name, nights[-1], run))
+
+
+def _undisturbed(samples: list[Sample]) -> list[Sample]:
+    """Disturbed runs count only in a sweep that has no others."""
+    calm = [sample for sample in samples if not sample.disturbed]
+    return calm if any(map(counts, calm)) else samples
+
+
+def _quiet_sweeps(sweeps: list[list[Sample]]) -> list[list[Sample]]:
+    """A disturbed sweep sets no level, unless it was accepted or the host is busy more often than not."""
+    if not any(sample.disturbed for samples in sweeps for sample in samples):
+        return sweeps
+    sweeps = [_undisturbed(samples) for samples in sweeps]
+    quiet = [samples for samples in sweeps if any(sample.accepted or not sample.disturbed for sample in samples)]
+    return quiet if 2 * len(quiet) >= len(sweeps) else sweeps
+
+
+def _with_one_accept(history: History, sweeps: list[list[Sample]]) -> list[list[Sample]]:
+    """The `accept` that was made last holds, even if it is on an earlier night than another."""
+    accepted = [sample for samples in sweeps for sample in samples if sample.accepted and counts(sample)]
+    if len({sample.sweep for sample in accepted}) < 2:
+        return sweeps
+    records = records_of(history, (sample.run for sample in accepted))
+    made_at = {run: max(mark.at for mark in record.marks if mark.kind == "accept") for run, record in records.items()}
+    last = max(reversed(accepted), key=lambda sample: made_at[sample.run])
+    overruled = {sample.sweep for sample in accepted} - {last.sweep}
+    return [
+        [sample._replace(accepted=False) for sample in samples] if samples[0].sweep in overruled else samples
+        for samples in sweeps
+    ]
 
 
 def _merged(lists: list[list[Sample]]) -> list[Sample]:

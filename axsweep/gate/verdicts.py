@@ -8,8 +8,7 @@ from typing import Literal, NamedTuple, get_args
 from axsweep.analysis.causes import Difference
 from axsweep.analysis.nights import Night
 from axsweep.analysis.stages import StageMove
-from axsweep.analysis.units import metric_named
-from axsweep.errors import Exit, UserError
+from axsweep.errors import Exit
 from axsweep.records.run import SweepRecord
 from axsweep.records.series import Series
 from axsweep.store import Filters
@@ -17,10 +16,13 @@ from axsweep.store import Filters
 # In the order in which they need attention.
 Kind = Literal[
     "regressed",
+    "output changed",
     "limit broken",
     "broken",
     "unfinished",
     "stale",
+    "in doubt",
+    "unmeasured",
     "limit unmeasured",
     "inconclusive",
     "vanished",
@@ -32,12 +34,16 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 EXITS: dict[Kind, Exit] = {
     "regressed": Exit.REGRESSION,
+    "output changed": Exit.REGRESSION,
     "limit broken": Exit.REGRESSION,
     "broken": Exit.RUN_FAILED,
     "unfinished": Exit.RUN_FAILED,
     "stale": Exit.NOTHING_TO_JUDGE,
+    "in doubt": Exit.NOTHING_TO_JUDGE,
+    "unmeasured": Exit.NOTHING_TO_JUDGE,
     "limit unmeasured": Exit.NOTHING_TO_JUDGE,
 }
+Excuse = Literal["slow host", "disturbed", "every stage slowed"]
 _JUDGED = ("inconclusive", "improved", "limit met", "unchanged")
 
 
@@ -58,18 +64,10 @@ class Options:
     # They choose what is judged, and `sweep=` names the sweep. A baseline always has its whole series.
     filters: Filters = field(default_factory=Filters)
     against: str | None = None  # another track to take the baseline from
-    metrics: Sequence[str] = ("fps", "latency_p50_ms")
-    min_change_pct: float = 3.0
+    metrics: Sequence[str] = ()  # by default those of `gated_metrics`, and the output
+    min_change_pct: float | None = None  # by default each metric has its own
     limits: Sequence[Limit] = ()
     max_age: timedelta = timedelta(hours=48)
-
-    @property
-    def metrics_read(self) -> list[str]:
-        """The gated metrics, then those that only have a limit."""
-        for name in self.metrics:
-            if metric_named(name).better is None:
-                raise UserError(f"{name} is neither better high nor better low; give it a limit, with --min or --max")
-        return list(dict.fromkeys([*self.metrics, *(metric_named(limit.metric).name for limit in self.limits)]))
 
 
 @dataclass(frozen=True)
@@ -94,6 +92,7 @@ class Verdict:
     # The nights that show the change, or may; the judged one is last.
     nights: Sequence[Night] = field(default=(), compare=False, repr=False)
     measure_again: bool = False
+    excuse: Excuse | None = None  # why the host may be the cause of a loss that is not red
     explanation: tuple[str, ...] = ()  # all of the above that matters, as sentences
 
     @property

@@ -77,6 +77,7 @@ _METRICS = [
     # Readings: taken around the benchmark, so under no schema version.
     Metric("load_ms", "ms", "lower", "Time to load the model and build the optimized pipeline"),
     Metric("calibration_ms", "ms", "lower", "Time of a small fixed load on the host, next to the run"),
+    Metric("handoff_us", "us", "lower", "Time to read 400 kB that another CPU wrote, next to the throughput pass"),
     Metric("other_cpu_cores", "cores", "lower", "CPU time that other processes took, per second of the run"),
     Metric("steal_pct", "%", "lower", "Share of the host's CPU time that the hypervisor withheld during the run"),
     Metric("throttled_pct", "%", "lower", "Share of CPU quota periods in which the run was throttled"),

@@ -8,8 +8,9 @@ from axsweep.formatting import counted
 from axsweep.launchers import Job
 from axsweep.records.run import RunRecord
 from axsweep.records.series import series_of
-from axsweep.store import Filters, Location, open_history
+from axsweep.store import Filters, HistoryError, Location, open_history
 from axsweep.sweep.loop import RunLoop
+from axsweep.sweep.plan import Plan
 from axsweep.sweep.stored_runs import input_changes, measured_elsewhere, plan_again, spec_of, version_changes
 
 
@@ -61,6 +62,27 @@ def confirm(rounds: Iterable[Sequence[RunRecord]], loop: RunLoop) -> list[str]:
             return refusals
         except UserError as error:
             refusals.append(str(error))
+
+
+def confirm_sweep(plan: Plan, loop: RunLoop) -> None:
+    """Give a later `check` its evidence. The sweep's own runs are made, so a refusal here is only reported."""
+    if not plan.confirm or plan.sweep.track == "default":
+        return
+    from axsweep.gate.confirm import suspect_rounds
+    from axsweep.gate.verdicts import Options
+
+    if loop.spool.run_ids():
+        refusals = ["some runs are still waiting to be stored; run axsweep check --confirm once they are"]
+    else:
+        try:
+            with open_history(loop.location) as history:
+                # Disturbed runs have had their second chance already, if the host became quiet.
+                rounds = suspect_rounds(history, Options(Filters().where(sweep=plan.sweep.id)), disturbed=False)
+                refusals = confirm(rounds, loop)
+        except HistoryError as error:
+            refusals = [str(error)]
+    for refusal in refusals:
+        loop.listener.say(f"Suspects weren't measured again: {refusal}")
 
 
 def _refuse(run: RunRecord, changes: Sequence[str]) -> None:

@@ -10,6 +10,7 @@ from axsweep.launchers.passwords import reveal
 from axsweep.records.run import RunRecord
 from axsweep.records.typed import build
 from axsweep.store import Filters, open_history
+from axsweep.sweep.confirmation import confirm_sweep
 from axsweep.sweep.format_0001 import upgraded_plan
 from axsweep.sweep.loop import RunLoop
 from axsweep.sweep.plan import Plan
@@ -42,6 +43,7 @@ def run_sweep(plan: Plan, loop: RunLoop) -> list[RunRecord]:
     with _holding_plan(plan.sweep.id, loop):
         records = loop.run(FixedJobs(list(plan.jobs())))
         records += loop.run(Remeasure(plan, records, loop.listener.say))
+        confirm_sweep(plan, loop)
     return records
 
 
@@ -68,10 +70,11 @@ def resume_sweep(word: str | None, loop: RunLoop) -> list[RunRecord]:
             with open_history(loop.location) as history:
                 records = list(history.records(of_sweep))
             loop.run(Remeasure(plan, records, loop.listener.say))
+            confirm_sweep(plan, loop)
     elif sweep.stored < (sweep.planned or 0):
         raise UserError(f"the plan of sweep {sweep.id} is not in {spool.folder}; resume it where it began")
     with open_history(loop.location) as history:
-        return list(history.records(of_sweep))
+        return [record for record in history.records(of_sweep) if not record.confirmation]
 
 
 @contextlib.contextmanager

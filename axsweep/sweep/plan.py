@@ -19,6 +19,7 @@ class Plan:
     files: dict[str, InputFile]  # by the path that the config gives
     host: str  # where it was made
     machine: str | None = None  # the name to file its runs under, if it isn't the host's own
+    confirm: bool = True  # whether, in a named track, it measures its suspects again
 
     def files_of(self, spec: RunSpec) -> dict[str, InputFile]:
         return {role: self.files[path] for role, path in declared_files(spec.point).items()}

@@ -19,7 +19,7 @@ from axsweep.sweep.naming import series_key, with_names
 from axsweep.sweep.plan import Plan, new_sweep_id
 
 MAX_RUNS = 1_000_000
-_WHOLE_SWEEP = ("track", "machine", "db", "launcher")
+_WHOLE_SWEEP = ("track", "machine", "db", "launcher", "confirm")
 
 
 class CheckedPlan(NamedTuple):
@@ -49,7 +49,7 @@ def plan_sweep(configs: Sequence[ResolvedConfig], faults: list[str], say: Callab
         faults.append(str(error))
     files = check_inputs([spec.point for spec in specs], faults, say, here=first.launcher.MEASURES_HERE)
     sweep = SweepRecord(new_sweep_id(), first.track or "default", machine or host_name(), timestamp(), sum(repeats))
-    plan = Plan(sweep, specs, repeats, files, host_name(), machine)
+    plan = Plan(sweep, specs, repeats, files, host_name(), machine, first.confirm)
     return CheckedPlan(plan, first.db, typed_urls, list(dict.fromkeys(faults)))
 
 

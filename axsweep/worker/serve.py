@@ -16,6 +16,7 @@ from axsweep.records.point import Point
 from axsweep.records.run import Outcome
 from axsweep.records.typed import build, plain
 from axsweep.worker.contention import ContentionWatch
+from axsweep.worker.handoff import HandoffMeter
 
 _LIBRARIES = ("numpy", "av", "onnxruntime", "openvino", "cv2", "torch")
 
@@ -56,16 +57,20 @@ def _perform(task: dict[str, Any]) -> Outcome:
     if "marks_fds" not in task:
         return function(point) or Outcome()
 
-    watch = ContentionWatch()
+    watch, handoff = ContentionWatch(), HandoffMeter()
 
     def on_pass(name: str) -> None:
+        if name:  # the hand-off is read outside a pass's marks, so that nothing counts it as part of the pass
+            handoff.on_pass(name)
         watch.on_pass(name)
         for descriptor in task["marks_fds"]:
             with contextlib.suppress(OSError):  # a dead probe costs its observations, not the run
                 os.write(descriptor, f"{name}\n".encode())
+        if not name:
+            handoff.on_pass(name)
 
     outcome: Outcome = function(point, on_pass)
-    return replace(outcome, disturbance=watch.disturbance())
+    return replace(outcome, readings=outcome.readings | handoff.readings(), disturbance=watch.disturbance())
 
 
 def _versions() -> dict[str, str]:

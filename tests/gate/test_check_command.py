@@ -13,10 +13,9 @@ def test_a_pull_request_is_judged_against_another_track(axsweep):
     axsweep("check", "track=pr", expect=4)
     found = verdicts(axsweep, "track=pr", "--against", "nightly", expect=1)["fps"]
     assert (found["sweep"], found["changed"]) == ("pr000", ["tags.sdk"])
-    assert "already" not in found["explanation"]
     axsweep("check")
     store(nightly([89], prefix="later", slot=9))
-    assert "already at 89" in axsweep("check", "pr000", "--against", "nightly", expect=1).stdout
+    assert verdicts(axsweep, "pr000", "--against", "nightly")["fps"]["baseline"] == 89
 
 
 def test_limits_need_no_baseline(axsweep):
@@ -48,7 +47,7 @@ def test_names_stay_text_in_junit_and_markdown(axsweep):
     xml = Path("out/gate.xml").read_text()
     assert axsweep("check", "--format", "junit", expect=1).stdout == xml
     suite = ElementTree.fromstring(xml).find("testsuite")
-    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["5", "1", "1"]
     assert suite.find("testcase[failure]").get("name").startswith("<script>|\\x1b[2J& on traffic")
 
 
@@ -60,7 +59,7 @@ def test_junit_fails_when_there_is_nothing_to_judge(axsweep):
 def test_three_hundred_series_fit_on_a_few_screens_and_json_has_them_all(axsweep):
     store(*(nightly([*noisy(100, 6, 0.002, n), 80], slot=n, model=f"m{n}") for n in range(300)))
     assert len(axsweep("check", expect=1).stdout.splitlines()) < 120
-    assert len(rows(axsweep("check", "--format", "json", expect=1))) == 600
+    assert len(rows(axsweep("check", "--format", "json", expect=1))) == 1200
     for words in (("history", "fps"), ("compare", "last~1", "last")):
         assert len(axsweep(*words).stdout.splitlines()) < 80
 

@@ -6,21 +6,35 @@ import pytest
 
 from axsweep.analysis.nights import nights_of
 from axsweep.gate.decide import decide
+from axsweep.gate.gated import GatedMetric
 from axsweep.gate.shift import SweepNoise, case_of
 from axsweep.records.series import Sample
 from benchmarks.gate_replay import figures
 from tests.gate.builders import noisy
 
 
-def case(values, accepted=None, sign=-1):
-    samples = [Sample("", str(n), "", "ok", 2, 0, False, n == accepted, (value,)) for n, value in enumerate(values)]
-    *past, tonight = nights_of([[sample] for sample in samples], 0)
-    return case_of(past, tonight, sign, 0.03)
+def sample(night, value, **fields):
+    own = {"run": "", "sweep": str(night), "started_at": f"{night:04}", "status": "ok", "values": (value,)}
+    return Sample(**dict.fromkeys(Sample._fields, False) | own | fields)
+
+
+def case(values, accepted=None, sign=-1, name="fps", min_change=0.03, other_track=False):
+    """A night is a value, or a list of its draws."""
+    sweeps = [
+        [sample(n, draw, confirmation=again, accepted=n == accepted) for again, draw in enumerate(draws)]
+        for n, draws in enumerate(value if isinstance(value, list) else [value] for value in values)
+    ]
+    *past, tonight = nights_of(sweeps, 0)
+    return case_of(past, tonight, GatedMetric(name, "fps", sign, min_change), other_track=other_track)
+
+
+def verdict(values, **options):
+    one = case(values, **options)
+    return decide(one, SweepNoise([one]))
 
 
 def kind(values, **options):
-    one = case(values, **options)
-    return decide(one, SweepNoise([one], 0.03)).kind
+    return verdict(values, **options).kind
 
 
 def kinds(values, first, **options):
@@ -30,7 +44,7 @@ def kinds(values, first, **options):
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        ([100] * 4 + [50], "no baseline"),
+        ([100] * 4 + [91], "no baseline"),
         ([100] * 5 + [97], "regressed"),
         ([100] * 5 + [97.1], "unchanged"),
         ([100] * 5 + [0], "regressed"),
@@ -92,7 +106,7 @@ def test_an_accepted_level_holds_from_its_first_night_and_a_further_fall_is_red(
 
 def test_one_fall_among_three_hundred_quiet_series_is_the_only_alarm():
     cases = [case(noisy(100, 21, 0.01, seed)) for seed in range(300)] + [case([*noisy(100, 20, 0.01), 90])]
-    noise = SweepNoise(cases, 0.03)
+    noise = SweepNoise(cases)
     assert [n for n, each in enumerate(cases) if decide(each, noise).kind == "regressed"] == [300]
 
 
@@ -102,6 +116,7 @@ def test_with_heavy_tails_confirmation_keeps_alarms_rare_and_still_catches_steps
         [rng.lognormvariate(0, 0.01) * (rng.uniform(1.05, 1.4) if n < 4 else 1) for n in range(100)] for _ in range(20)
     ]
     found = figures(spiky, nights=50, series=60, history=50, confirm=True, seed=0)
-    assert found["nights_with_a_false_alarm_pct"] <= 2
-    assert found["inconclusive_pct"] <= 5
-    assert found["steps_caught_pct"] >= 80
+    assert found["unchanged_nights_red_pct"] <= 2
+    assert found["unchanged_nights_not_green_pct"] <= 5
+    assert found["steps_red_that_night_pct"] >= 80
+    assert found["large_steps_ever_green"] == 0

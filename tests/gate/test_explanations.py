@@ -71,20 +71,20 @@ def test_serial_latency_raises_one_alarm_across_windows():
 
 
 def test_a_sweep_is_one_sample_however_many_runs_it_has():
-    store(*(nightly([100] * 4 + [80], slot=slot) for slot in range(6)))
+    store(*(nightly([100] * 4 + [92], slot=slot) for slot in range(6)))
     assert fps_verdict().kind == "no baseline"
 
 
 def test_runs_that_are_not_ok_enter_no_baseline():
-    store(nightly([100] * 4 + [{"fps": 100.0, "status": "partial"}, 80]))
+    store(nightly([100] * 4 + [{"fps": 100.0, "status": "partial"}, 92]))
     assert fps_verdict().kind == "no baseline"
 
 
-@pytest.mark.parametrize(("nights", "kind"), [(1, "inconclusive"), (2, "inconclusive"), (3, "regressed")])
-def test_a_slow_host_is_named_and_excuses_two_nights(nights, kind):
+@pytest.mark.parametrize("nights", [1, 2, 3, 20])
+def test_a_host_that_is_measured_to_be_slow_is_named_and_raises_no_alarm(nights):
     store(nightly(noisy(100, 8) + [SLOW_HOST] * nights))
     verdict = fps_verdict()
-    assert (verdict.kind, verdict.host_slow) == (kind, True)
+    assert (verdict.kind, verdict.host_slow) == ("inconclusive", True)
     assert "calibration load took 25% longer; other processes took 3.00 cores" in verdict.explanation[-1]
 
 
@@ -158,7 +158,7 @@ def test_a_broken_limit_is_confirmed_too():
 def test_a_confirmation_that_breaks_is_reported_and_not_tried_for_ever():
     store(nightly([*noisy(100, 8), 85]))
     found = findings(again=lambda run: {"status": "crashed", "result": None})
-    assert [verdict.kind for verdict in found.verdicts] == ["regressed", "broken", "unchanged"]
+    assert [verdict.kind for verdict in found.verdicts] == ["regressed", "broken", *["unchanged"] * 3]
 
 
 def test_a_refusal_for_one_machine_leaves_its_verdicts_and_the_others_confirmations():
