@@ -36,7 +36,7 @@ class Subject:
         samples = _merged([runs[series.id] for series in self.series])
         if not self.case.tonight.accepted:  # a later `accept` of another night may have overruled its own
             samples = [sample._replace(accepted=False) for sample in samples]
-        return replace(self, case=replace(self.case, tonight=nights_of([_undisturbed(samples)], self.column)[0]))
+        return replace(self, case=replace(self.case, tonight=nights_of([samples], self.column)[0]))
 
 
 @dataclass
@@ -126,7 +126,7 @@ def _add_point(
             )
         wrong = {sample.sweep for sample in changed}
         kept = [samples for samples in own[:-1] if samples[0].sweep not in wrong]
-        sweeps[series.id,] = [*_quiet_sweeps(kept), _undisturbed(own[-1])]
+        sweeps[series.id,] = [*_quiet_sweeps(kept), own[-1]]
     if len(point) > 1:
         windows = list(sweeps.values())
         past = by_sweep(_merged([list(chain.from_iterable(window[:-1])) for window in windows])).values()
@@ -147,19 +147,16 @@ def _add_point(
                     found.unmeasured.append((part, metric.name, nights[-1], run))
 
 
-def _undisturbed(samples: list[Sample]) -> list[Sample]:
-    """Disturbed runs count only in a sweep that has no others."""
-    calm = [sample for sample in samples if not sample.disturbed]
-    return calm if any(map(counts, calm)) else samples
-
-
 def _quiet_sweeps(sweeps: list[list[Sample]]) -> list[list[Sample]]:
     """A disturbed sweep sets no level, unless it was accepted or the host is busy more often than not."""
-    if not any(sample.disturbed for samples in sweeps for sample in samples):
-        return sweeps
-    sweeps = [_undisturbed(samples) for samples in sweeps]
-    quiet = [samples for samples in sweeps if any(sample.accepted or not sample.disturbed for sample in samples)]
+    noisy = {run.sweep for runs in sweeps for run in runs if run.disturbed and not run.excluded}
+    quiet = [runs for runs in sweeps if runs[0].sweep not in noisy or _is_usable(runs)]
     return quiet if 2 * len(quiet) >= len(sweeps) else sweeps
+
+
+def _is_usable(runs: list[Sample]) -> bool:
+    disturbed = [run.disturbed for run in runs if counts(run)]
+    return any(run.accepted for run in runs) or 2 * sum(disturbed) < len(disturbed)
 
 
 def _with_one_accept(history: History, sweeps: list[list[Sample]]) -> list[list[Sample]]:
