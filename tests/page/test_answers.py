@@ -17,7 +17,7 @@ def test_attention_gives_the_gates_verdicts_and_explanations(open_report, axswee
         nightly([100] * 10 + [80], model="slower"),
         nightly([100] * 10 + [None], model="crashes"),
         nightly([100] * 10 + [120], model="faster"),
-        nightly([100] * 7 + [60] * 4, model="long-slow"),
+        nightly([100] * 7 + [78] * 4, model="long-slow"),
         nightly([100] * 11, model="steady"),
     )
     page = open_report()
