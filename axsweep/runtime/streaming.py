@@ -2,10 +2,10 @@
 
 import logging
 import threading
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import count
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
@@ -16,18 +16,20 @@ from axsweep.runtime.threads import batch_scheduling, start_thread
 if TYPE_CHECKING:
     from axsweep.runtime.ops.base import Operator
 
+CLOSE_WAIT_S = 1.0  # for a pull that is under way, so that the owner of the source can then close it
+
 
 def stream_steps(
     steps: Sequence["Operator"], source: Iterable[Any], window: int, profiler: OperatorProfiler | None
 ) -> Generator[Any, None, None]:
-    """The calling thread pulls from the source. One thread takes an item through all the steps."""
+    """One thread pulls an item from the source, and takes it through all the steps."""
     pull: Callable[[Iterator[Any]], Any] = next
     if profiler:
         pull = profiler.timed(SOURCE_PULL, "stage", next)
         steps = [step.changed(run=profiler.timed(step.name, step.kind, step.run, step.releases_gil)) for step in steps]
     if LOGGER.isEnabledFor(logging.DEBUG):
         steps = [step.changed(run=partial(_log_and_run, step)) for step in steps]
-    return _Window(steps, window).results(pull, iter(source))
+    return _Window(steps, window, partial(pull, iter(source))).results()
 
 
 def _log_and_run(step: "Operator", *arguments: Any) -> Any:
@@ -61,81 +63,91 @@ class _Turns:
 
 
 class _Window:
-    """A thread for each place in the window, so a frame that waits for its turn never starves an earlier one."""
+    """A thread for each place in the window, so a frame that waits for its turn never starves an earlier one.
 
-    def __init__(self, steps: Sequence["Operator"], size: int) -> None:
-        self._size = size
+    The threads take turns to pull. The caller pulls only the frame whose result it needs next, so a slow source never
+    holds up a finished result.
+    """
+
+    def __init__(self, steps: Sequence["Operator"], size: int, next_item: Callable[[], Any]) -> None:
+        self._size, self._next_item = size, next_item
         self._turns = {step.name: _Turns(step) for step in steps if step.in_order}
         self._steps = [
             step.changed(run=self._turns[step.name].take, takes_context=True) if step.in_order else step
             for step in steps
         ]
         self._threads: list[threading.Thread] = []
-        self._unclaimed: deque[FrameContext] = deque()  # a frame is claimed by removing it, which is atomic
         self._wake: SimpleQueue[bool] = SimpleQueue()
+        # Nobody waits for the right to pull: whoever gives it up wakes a worker, if there is room for another frame.
+        self._right_to_pull = threading.Lock()
+        self._puller: threading.Thread | None = None  # None for the caller
+        self._pulled = 0
+        self._room_for = 0  # frames that may have been pulled by now
+        self._ended = False
+        self._closed = False
         # A worker puts a frame's result or error in the outbox of its place, which is its index modulo the size.
-        self._outboxes: list[SimpleQueue[tuple[Any, BaseException | None]]] = []
+        self._outboxes: list[SimpleQueue[tuple[Any, BaseException | None]]] = [SimpleQueue()]
 
-    def results(self, pull: Callable[[Iterator[Any]], Any], items: Iterator[Any]) -> Generator[Any, None, None]:
-        size, unclaimed, outboxes, wake = self._size, self._unclaimed, self._outboxes, self._wake
-        in_flight: deque[FrameContext] = deque()
-        index = 0
-        source_error: Exception | None = None
+    def results(self) -> Generator[Any, None, None]:
+        steps, size = self._steps, self._size
         with batch_scheduling(), closing(self):
-            while in_flight or not source_error:
-                # A finished result goes out before the next pull, which may block on a slow source.
-                if in_flight and (
-                    source_error or len(in_flight) == size or not outboxes[in_flight[0].index % size].empty()
-                ):
-                    yield self._result(in_flight.popleft())
+            for oldest in count():
+                self._room_for = oldest + size
+                if self._pulled != oldest:
+                    self._wake_worker()
+                elif context := self._pull(oldest + 1, None):
+                    yield run_steps(steps, context.picture, context)
                     continue
-                if index < size:
-                    outboxes.append(SimpleQueue())
-                    if size > 1:  # else the calling thread runs every frame
-                        self._threads.append(start_thread("worker", self._work))
-                try:
-                    context = FrameContext(pull(items), index)
-                except Exception as ended:
-                    source_error = ended
-                    continue
-                in_flight.append(context)
-                unclaimed.append(context)
-                if wake.qsize() < len(unclaimed):
-                    wake.put(True)
-                index += 1
-            if not isinstance(source_error, StopIteration):
-                raise source_error
+                result, error = self._outboxes[oldest % size].get()
+                if isinstance(error, StopIteration) and self._ended and oldest == self._pulled:
+                    return
+                if error:
+                    raise error
+                yield result
 
     def close(self) -> None:
-        self._unclaimed.clear()
+        """A worker that the source keeps waiting is left behind, and ends when its pull does."""
+        self._closed = True
         for turns in self._turns.values():
             turns.close()
+        waiting = None if self._right_to_pull.acquire(timeout=CLOSE_WAIT_S) else self._puller
         for _ in self._threads:
             self._wake.put(False)
         for thread in self._threads:
-            thread.join()
+            if thread is not waiting:
+                thread.join()
 
-    def _result(self, oldest: FrameContext) -> Any:
-        """Nothing can be yielded before the oldest frame, so the caller runs it itself if no worker has begun it."""
+    def _pull(self, room_for: int, puller: threading.Thread | None) -> FrameContext | None:
+        """None if another thread is pulling, or there is no room. The source's end or error goes to its outbox."""
+        if not self._right_to_pull.acquire(False):
+            return None
+        index, context = self._pulled, None
         try:
-            self._unclaimed.remove(oldest)
-        except ValueError:
-            pass
-        else:
-            return run_steps(self._steps, oldest.picture, oldest)
-        result, error = self._outboxes[oldest.index % self._size].get()
-        if error:
-            raise error
-        return result
+            if index < room_for and not self._ended and not self._closed:
+                self._puller = puller
+                if index < self._size > 1:  # at a window of 1, the caller runs every frame
+                    self._outboxes.append(SimpleQueue())
+                    self._threads.append(start_thread("worker", self._work))
+                context = FrameContext(self._next_item(), index)
+                self._pulled = index + 1
+        except BaseException as end:
+            self._ended = True
+            self._outboxes[index % self._size].put((None, end))
+        finally:
+            self._right_to_pull.release()
+        self._wake_worker()
+        return context
+
+    def _wake_worker(self) -> None:
+        if self._wake.empty() and self._pulled < self._room_for and not self._ended and not self._closed:
+            self._wake.put(True)
 
     def _work(self) -> None:
+        this_thread = threading.current_thread()
         while self._wake.get():
-            try:
-                context = self._unclaimed.popleft()
-            except IndexError:
-                continue
-            outbox = self._outboxes[context.index % self._size]
-            try:
-                outbox.put((run_steps(self._steps, context.picture, context), None))
-            except BaseException as error:
-                outbox.put((None, error))
+            if (context := self._pull(self._room_for, this_thread)) and not self._closed:
+                outbox = self._outboxes[context.index % self._size]
+                try:
+                    outbox.put((run_steps(self._steps, context.picture, context), None))
+                except BaseException as error:
+                    outbox.put((None, error))
