@@ -1,8 +1,11 @@
 """Pipelines of steps with known durations: do the reported figures match the steps' own clocks within 3%?
 
+Latency under load, with a source slower than the pipeline, may be off by 0.2 ms if that is more.
+
 python -m benchmarks.known_answers
 """
 
+import statistics
 import sys
 import time
 from collections import defaultdict
@@ -11,12 +14,13 @@ from collections.abc import Callable, Iterator
 from axsweep.bench import benchmark_pipeline
 from axsweep.runtime import op
 
-TOLERANCE_PCT = 3.0
+TOLERANCE_PCT, TOLERANCE_MS = 3.0, 0.2
 SHAPES_MS = {  # decode, host before, device, host after
     "device-bound": (0.1, 1, 16, 1),
     "host-bound": (0.1, 12, 2, 4),
     "decode-bound": (8, 1, 2, 1),
 }
+SLOW_SOURCES_MS = {"2 ms step at 25 fps": (40, 2), "25 ms step at 100 fps": (10, 25)}  # decode, device
 
 
 class Clocked:
@@ -79,6 +83,23 @@ def errors_pct(durations_ms: tuple[float, ...], window: int, seconds: float) -> 
     return {name: 100 * (reported / known - 1) for name, (reported, known) in pairs.items()}
 
 
+def loaded_latency_ms(decode_ms: float, device_ms: float, window: int, frames: int) -> tuple[float, float]:
+    """The reported median latency under load, and the median time of the step by its own clock."""
+    own = Clocked(decode_ms)
+    result = benchmark_pipeline(
+        op.device(own.sleeper("device", device_ms)),
+        own,
+        warmup=2,
+        iterations=2,
+        cores=window,
+        frames=frames,
+        device_frames=1,
+        on_pass=own.on_pass,
+    )
+    known_ms = statistics.median(1e3 * (end - start) for start, end in own.spans["throughput", "device"])
+    return result.throughput["loaded_p50_ms"], known_ms
+
+
 def main() -> int:
     worst = 0.0
     for shape, durations_ms in SHAPES_MS.items():
@@ -87,7 +108,13 @@ def main() -> int:
             worst = max(worst, *map(abs, errors.values()))
             print(f"{shape:13} window {window:2}:", ", ".join(f"{name} {e:+.2f}%" for name, e in errors.items()))
     print(f"worst error {worst:.2f}%")
-    return int(worst > TOLERANCE_PCT)
+    wrong = worst > TOLERANCE_PCT
+    for shape, durations_ms in SLOW_SOURCES_MS.items():
+        for window in (1, 4, 16):
+            reported, known = loaded_latency_ms(*durations_ms, window, frames=25)
+            wrong |= abs(reported - known) > max(TOLERANCE_MS, known * TOLERANCE_PCT / 100)
+            print(f"{shape:21} window {window:2}: loaded p50 {reported:.3f} ms, {reported - known:+.3f} ms")
+    return int(wrong)
 
 
 if __name__ == "__main__":

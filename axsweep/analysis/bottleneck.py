@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from axsweep.analysis.stages import SOURCE_PULL, StageTime, stage_times
 from axsweep.records.run import RunRecord
-from axsweep.records.schema import metrics_of
+from axsweep.records.schema import finite, metrics_of
+from axsweep.records.typed import flatten
 
 Kind = Literal["decode", "host", "device", "cpu", "window", "busy"]
 
@@ -34,6 +35,7 @@ class _Load:
     device_ms: float
     host_ms: float
     pull_ms: float | None
+    typical_ms: float | None  # the serial time of frames from all over the clip, if the first frame's is unlike it
 
     @property
     def frame_ms(self) -> float:
@@ -54,6 +56,9 @@ class _Load:
     @property
     def slowdown(self) -> float:
         """A frame's time under load over its serial latency: above 1, frames wait for something."""
+        # Frames that are quicker under load than typical ones are alone came from a light start, like the first.
+        if self.typical_ms and self.frame_ms * QUEUED >= self.typical_ms:
+            return self.frame_ms / self.typical_ms
         return self.frame_ms / (self.metrics.get("latency_p50_ms") or self.frame_ms)
 
     @property
@@ -109,7 +114,10 @@ def bottleneck(run: RunRecord) -> Bottleneck | None:
     if load.saturated:
         return Bottleneck("cpu", "saturated CPUs", _cpu_evidence(load))
     queued = load.slowdown >= QUEUED
-    if load.window > 1 and load.device_share >= SATURATED and (queued or not load.device_on_cpu):
+    # If a frame is mostly in the device step, the window bounds the device pass too, so matching it shows no limit.
+    # Voyager's window is its chip's cores, which cannot grow.
+    bound_by_window = load.device_on_cpu or (run.producer == "axsweep" and load.device_ms >= DOMINANT * load.frame_ms)
+    if load.window > 1 and load.device_share >= SATURATED and (queued or not bound_by_window):
         return Bottleneck("device", "device", _device_evidence(load))
     # A step that takes one frame at a time is its pipeline's limit once it is never idle.
     for stage in load.host_stages if load.unfilled else ():
@@ -135,7 +143,8 @@ def _load(run: RunRecord) -> _Load | None:
     times = stage_times(run)
     pull_ms = next((time.wall_ms for time in times if time.name == SOURCE_PULL), None)
     stages = [time for time in times if time.name != SOURCE_PULL]
-    return _Load(metrics, stages, fps, window, device_ms, host_ms, pull_ms)
+    typical_ms = finite(flatten(run.result or {}).get("latency.typical_ms"))
+    return _Load(metrics, stages, fps, window, device_ms, host_ms, pull_ms, typical_ms)
 
 
 def _pipeline_cpu_share(load: _Load) -> float:
@@ -148,7 +157,8 @@ def _pipeline_cpu_share(load: _Load) -> float:
 
 
 def _cores_line(load: _Load) -> tuple[str, ...]:
-    return (f"The run kept {load.cores_used:.2f} of {load.cores:g} usable cores busy.",) if load.cores else ()
+    known = load.cores and load.cores_used
+    return (f"The run kept {load.cores_used:.2f} of {load.cores:g} usable cores busy.",) if known else ()
 
 
 def _device_line(load: _Load) -> tuple[str, ...]:

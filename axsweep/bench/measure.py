@@ -4,11 +4,12 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from axsweep.bench.limits import Limit
-from axsweep.bench.result import BenchmarkResult, host_device, occupancy
+from axsweep.bench.result import BenchmarkRefused, BenchmarkResult, host_device, occupancy
 
 if TYPE_CHECKING:
     from axsweep.runtime.video.source import Playable
@@ -17,10 +18,6 @@ DEFAULT_DEVICE_SECONDS = 10.0
 # Under `settle_pct` most of the time goes to fps, which a host's slow swings move more than its interval shows.
 THROUGHPUT_SETTLES_AFTER_S = 3.0
 PROFILED_SHARE = 0.25
-
-
-class BenchmarkRefused(Exception):
-    """The conditions would make every number wrong, so nothing is measured. Bad input is a ValueError instead."""
 
 
 def refuse_if_debug_logging() -> None:
@@ -57,13 +54,15 @@ def benchmark_pipeline(
     - throughput: a stream with `cores` frames in flight (`frames`, `seconds`). With neither bound a clip plays once,
       and an image counts as `iterations` frames;
     - profiled: the same stream and bounds, with each step timed;
-    - device: the device step alone, at the same window (`device_frames`, `device_seconds`; with neither, 10 s).
+    - device: the device step alone, at the same window, on frames from all over the clip (`device_frames`,
+      `device_seconds`; with neither, 10 s).
 
     With `settle_pct`, a pass also ends once its 95% interval is within that many percent, and the profiled pass
     gets at most a quarter of the throughput pass's time. `on_pass` is called outside the clocks with a pass's name as
     it begins, and with "" as it ends.
 
-    Raises BenchmarkRefused under DEBUG logging, and ValueError for a bound that isn't positive or an empty video.
+    Raises BenchmarkRefused under DEBUG logging or for a step whose work is left undone, and ValueError for a bound
+    that isn't positive or an empty video.
     """
     refuse_if_debug_logging()
     _check_count("warmup", warmup, least=0)
@@ -75,9 +74,10 @@ def benchmark_pipeline(
         seconds=seconds, device_seconds=device_seconds, latency_seconds=latency_seconds, settle_pct=settle_pct
     )
 
-    from axsweep.bench import passes
+    from axsweep.bench import passes, sampled
     from axsweep.runtime import profiler, scheduler
     from axsweep.runtime.ops.base import as_operator
+    from axsweep.runtime.video.sampling import sample
     from axsweep.runtime.video.source import Footage
 
     @contextmanager
@@ -113,7 +113,12 @@ def benchmark_pipeline(
         with measuring("profiled"), scheduler.profiling() as steps:
             profiled = passes.streamed(pipeline, footage, window, limit).rate()
 
-        calls = passes.device_calls(pipeline, footage.first())
+        # Only now, so that the frames and their tensors are not in the throughput pass's memory.
+        frames_from_all_over = partial(sample, video, footage, pipeline.takes_frames)
+        most = device_frames and max(device_frames, iterations)
+        calls, typical_ms = sampled.study(pipeline, footage, frames_from_all_over, most)
+        if typical_ms is not None:
+            latency["typical_ms"] = typical_ms
         with measuring("device"):
             device = passes.device_alone(calls, window, Limit(device_frames, device_seconds, settle_pct))
 

@@ -4,16 +4,15 @@ import itertools
 import threading
 from array import array
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
 from axsweep.bench.limits import Countdown, Limit
+from axsweep.bench.sampled import DeviceCall, walk
 from axsweep.bench.statistics import latency_stats, median_interval_pct, percentile, steadiness
-from axsweep.runtime.context import FrameContext, run_steps
 from axsweep.runtime.ops.base import Operator
 from axsweep.runtime.threads import batch_scheduling, start_thread
 from axsweep.runtime.video.source import Footage, VideoSource
@@ -24,7 +23,9 @@ def warm_up(pipeline: Operator, footage: Footage, frames: int, window: int) -> N
     pipeline.reserve(window)
     concurrent = min(window, frames // 2)
     deque(pipeline.stream((footage.first() for _ in range(concurrent)), max_in_flight=window), maxlen=0)
-    for _ in range(frames - concurrent):
+    if frames:
+        walk(pipeline, footage.first())  # so that a lazy step is refused before it is measured
+    for _ in range(frames - concurrent - 1):
         pipeline(footage.first())
 
 
@@ -99,24 +100,12 @@ def streamed(pipeline: Operator, footage: Footage, window: int, limit: Limit) ->
     return samples
 
 
-def device_calls(pipeline: Operator, frame: Any) -> Sequence[Callable[[], Any]]:
-    """Each device step, bound to the input and the context that it gets for this frame."""
-    steps, context = list(pipeline.steps), FrameContext(frame)
-    while steps and steps[-1].kind != "device":
-        steps.pop()
-    calls = []
-    for number, step in enumerate(steps, 1):
-        if step.kind == "device":
-            call = partial(run_steps, [step], frame, replace(context))
-            calls.append(partial(_locked, threading.Lock(), call) if step.in_order else call)
-        if number < len(steps):
-            frame = run_steps([step], frame, context)
-    return calls
+def device_alone(calls: Sequence[Sequence[DeviceCall]], window: int, limit: Limit) -> dict[str, Any]:
+    """A window of threads that each call the device steps back to back, so the device never waits for the host.
 
-
-def device_alone(calls: Sequence[Callable[[], Any]], window: int, limit: Limit) -> dict[str, Any]:
-    """A window of threads that each call the device steps back to back, so the device never waits for the host."""
-    if not calls:
+    `calls` has those of each sampled frame, and the frames take turns.
+    """
+    if not any(calls):
         return {"fps": None, "frames": 0, "seconds": 0.0, "in_flight": window, "fps_interval_pct": None}
     finished_s = array("d")
     errors: list[BaseException] = []
@@ -129,8 +118,8 @@ def device_alone(calls: Sequence[Callable[[], Any]], window: int, limit: Limit) 
         go.wait()
         now_s = start_s
         try:
-            while not errors and countdown.allows(next(tickets), now_s):
-                for call in calls:
+            while not errors and countdown.allows(ticket := next(tickets), now_s):
+                for call in calls[ticket % len(calls)]:
                     call()
                 finished_s.append(now_s := perf_counter())
         except BaseException as error:
@@ -157,8 +146,3 @@ def device_alone(calls: Sequence[Callable[[], Any]], window: int, limit: Limit) 
 def _rate(start_s: float, finished_s: Sequence[float], window: int) -> dict[str, Any]:
     seconds = max(finished_s) - start_s
     return {"fps": len(finished_s) / seconds, "frames": len(finished_s), "seconds": seconds, "in_flight": window}
-
-
-def _locked(lock: AbstractContextManager[Any], call: Callable[[], Any]) -> Any:
-    with lock:
-        return call()

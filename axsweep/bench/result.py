@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 
+class BenchmarkRefused(Exception):
+    """The conditions would make every number wrong, so nothing is measured. Bad input is a ValueError instead."""
+
+
 @dataclass
 class BenchmarkResult:
     """One plain dict per section of the report. docs/measurement.md defines every key."""
@@ -27,7 +31,7 @@ def host_device(per_operator: Mapping[str, Mapping[str, Any]], frames: int) -> d
     }
 
 
-def occupancy(split: Mapping[str, float], fps: float, window: int, resources: Mapping[str, float]) -> dict[str, float]:
+def occupancy(split: Mapping[str, float], fps: float, window: int, resources: Mapping[str, Any]) -> dict[str, Any]:
     """Little's law, with the rate and the times from one pass."""
     busy_cores = fps * split["device_ms"] / 1e3
     return {

@@ -6,6 +6,7 @@ from typing import Any
 
 from axsweep.bench.result import BenchmarkResult
 from axsweep.formatting import aligned
+from axsweep.records.tails import LEAST_FOR_P99, too_few
 
 _COLUMNS = {
     "count": "{:.0f}",
@@ -98,9 +99,26 @@ def _table(rows: Mapping[str, Any]) -> list[str]:
     return aligned([["name", "kind", *_COLUMNS], *cells], [False, False, *(True for _ in _COLUMNS)]) if cells else []
 
 
+def doubts(result: BenchmarkResult) -> Iterator[str]:
+    """Figures that don't mean what they seem to. A sweep stores these as the run's notes."""
+    if typical := _phrases(
+        result.latency, "it takes {p50:.3g} ms, and frames from all over the clip {typical_ms:.3g} ms"
+    ):
+        yield f"the first frame isn't typical: {typical}; serial latency is that of the first frame alone"
+    if result.host_device.get("device_ms") and result.device_throughput.get("frames") == 0:
+        yield (
+            "device fps was not measured: a device step takes or gives unfinished work, such as a future, so device_ms "
+            "leaves some out; make the step finish its own work"
+        )
+
+
 def _warnings(result: BenchmarkResult) -> Iterator[str]:
     if damage := result.source.get("damage"):
         yield f"{damage}. The figures cover only what decoded."
+    yield from doubts(result)
+    for name, count in {"serial": result.latency.get("count"), "loaded": result.throughput.get("frames")}.items():
+        if _is_number(count) and too_few(count):
+            yield f"The {name} p99 is from too few frames: {count:g}, where it needs {LEAST_FOR_P99}."
     if result.throughput.get("drifting"):
         yield _phrases(
             result.throughput,

@@ -1,18 +1,22 @@
-"""Sketch a pipeline's output on the first frame, so that a change shows and rounding doesn't."""
+"""Sketch a pipeline's output on frames from all over a clip, so that a change shows and rounding doesn't."""
 
 import dataclasses
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from itertools import chain
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from axsweep.records.fingerprint import sketch_word
+from axsweep.records.fingerprint import WHOLE_CLIP, sketch_word
 from axsweep.runtime.context import FrameContext, run_steps
+from axsweep.runtime.finite import FiniteCount
 from axsweep.runtime.ops.base import as_operator
 from axsweep.runtime.video.frame import Array
+from axsweep.runtime.video.sampling import sample
 from axsweep.runtime.video.source import Footage, Playable
 
 MAX_ARRAYS = 16  # of one output; any more are sketched together
@@ -20,45 +24,111 @@ MAX_DEPTH = 8
 _PROJECTIONS = 6
 
 
+class Outputs(NamedTuple):
+    fingerprint: str
+    fault: str | None  # why the output is no use, if it is mostly not finite
+
+
 def fingerprint(runnable: Callable[[Any], Any], video: Playable) -> str:
-    """Covers each device step's output as well as the result, since no detections look the same from any model."""
+    return sketch_outputs(runnable, video).fingerprint
+
+
+def sketch_outputs(runnable: Callable[[Any], Any], video: Playable) -> Outputs:
+    """Runs the first frame, then the sampled ones in order.
+
+    Covers each device step's output as well as the result, since no detections look the same from any model.
+    """
     pipeline = as_operator(runnable)
+    steps = pipeline.steps
+    watched = {n: _StepOutput() for n, step in enumerate(steps) if step.kind == "device" or n == len(steps) - 1}
     with closing(Footage(video, pipeline.takes_frames)) as footage:
-        context = FrameContext(value := footage.first())
-    words = []
-    for index, step in enumerate(pipeline.steps, 1):
-        value = run_steps([step], value, context)
-        if step.kind == "device" or index == len(pipeline.steps):
-            words += _Contents(value).words()
-    return " ".join(words)
+        later = () if footage.is_image else sample(video, footage, pipeline.takes_frames)
+        for index, value in enumerate(chain([footage.first()], later)):
+            context = FrameContext(value, index)
+            for number, step in enumerate(steps):
+                value = run_steps([step], value, context)
+                if number in watched:
+                    # After a model, a loose NaN is usually a statistic of nothing, such as the mean of no scores.
+                    watched[number].add(_Contents(value), step.kind == "device" or len(watched) == 1)
+    words = (word for output in watched.values() for word in output.words())
+    faults = (fault for number, output in watched.items() if (fault := output.finite.fault(steps[number].name)))
+    return Outputs(" ".join([WHOLE_CLIP, *words]), next(faults, None))
+
+
+class _StepOutput:
+    """One step's outputs over the frames."""
+
+    def __init__(self) -> None:
+        self.finite = FiniteCount()
+        self._blends: dict[int, _Blend] = defaultdict(_Blend)  # by the array's place in the output
+        self._texts: list[list[str]] = []
+
+    def add(self, contents: "_Contents", numbers_must_be_finite: bool) -> None:
+        arrays, frame = contents.arrays, len(self._texts)
+        for place, array in enumerate(arrays[:MAX_ARRAYS]):
+            self._blends[place].add(array, frame)
+        if contents.numbers or arrays[MAX_ARRAYS:]:
+            self._blends[MAX_ARRAYS].add(np.concatenate([contents.numbers, *arrays[MAX_ARRAYS:]], axis=None), frame)
+        self.finite.add([*arrays, np.array(contents.numbers if numbers_must_be_finite else [])])
+        self._texts.append(contents.texts)
+
+    def words(self) -> list[str]:
+        words = [blend.word() for _, blend in sorted(self._blends.items())]
+        if any(self._texts) or not words:
+            words.append(sketch_word(f"text-{_digest(self._texts)}", 0, [0]))
+        return words
+
+
+class _Blend:
+    """One array's weighted mean over the frames, which costs one sketch. Each frame has a weight of its own."""
+
+    def __init__(self) -> None:
+        self._total = np.zeros(0)
+        self._weight = 0.0
+        self._labels: list[str] = []
+
+    def add(self, array: Array, frame: int) -> None:
+        label = "x".join(map(str, array.shape)) or "scalar"
+        values, finite = array.astype(np.float64).ravel(), np.isfinite(array).ravel()
+        if not finite.all():
+            label += f"-nonfinite{values.size - finite.sum()}"
+            values[~finite] = 0
+        if array.dtype.itemsize > 4:
+            values = values.clip(-1e100, 1e100)  # so that the squares stay finite
+        if values.size > self._total.size:
+            self._total = np.concatenate([self._total, np.zeros(values.size - self._total.size)])
+        weight = 1 + frame / 8
+        values *= weight
+        self._total[: values.size] += values
+        self._weight += weight
+        self._labels.append(label)
+
+    def word(self) -> str:
+        label = self._labels[0] if len(set(self._labels)) == 1 else f"shapes-{_digest(self._labels)}"
+        return _sketch(label, self._total / self._weight)
+
+
+def _digest(texts: list[Any]) -> str:
+    return hashlib.sha256(ascii(texts).encode()).hexdigest()[:8]
 
 
 class _Contents:
     """The arrays, loose numbers and text in any value. An opaque object gives only its type."""
 
     def __init__(self, value: Any) -> None:
-        self._arrays: list[Array] = []
-        self._numbers: list[float] = []
-        self._texts: list[str] = []
+        self.arrays: list[Array] = []
+        self.numbers: list[float] = []
+        self.texts: list[str] = []
         self._seen: dict[int, Any] = {}
         self._add(value, 0)
 
-    def words(self) -> list[str]:
-        words = [_sketch(array) for array in self._arrays[:MAX_ARRAYS]]
-        if self._numbers or self._arrays[MAX_ARRAYS:]:
-            words.append(_sketch(np.concatenate([self._numbers, *self._arrays[MAX_ARRAYS:]], axis=None)))
-        if self._texts or not words:
-            digest = hashlib.sha256(ascii(self._texts).encode()).hexdigest()
-            words.append(sketch_word(f"text-{digest[:8]}", 0, [0]))
-        return words
-
     def _add(self, value: Any, depth: int) -> None:
         if isinstance(value, Real):
-            self._numbers.append(float(value))
+            self.numbers.append(float(value))
         elif value is None or isinstance(value, str | bytes):
-            self._texts.append(ascii(value))
+            self.texts.append(ascii(value))
         elif isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
-            self._arrays.append(np.asarray(value))
+            self.arrays.append(np.asarray(value))
         elif depth < MAX_DEPTH and id(value) not in self._seen:
             self._seen[id(value)] = value
             for part in _parts(value):
@@ -79,17 +149,10 @@ def _parts(value: Any) -> list[Any]:
     return [type(value).__name__]
 
 
-def _sketch(array: Array) -> str:
+def _sketch(label: str, values: Array) -> str:
     """The mean, the spread, and projections on fixed random signs, each of which moves by about the RMS change."""
-    label = "x".join(map(str, array.shape)) or "scalar"
-    values = array.astype(np.float64).ravel()
-    finite = np.isfinite(values)
-    if not finite.all():
-        label += f"-nonfinite{values.size - finite.sum()}"
-        values[~finite] = 0
     if not values.size:
         return sketch_word(label, 0, [0])
-    values = values.clip(-1e100, 1e100)  # so that the squares stay finite
     mean = float(values.mean())
     values -= mean
     spread = float(np.sqrt(np.square(values).mean()))

@@ -135,7 +135,8 @@ class _Window:
             self._outboxes[index % self._size].put((None, end))
         finally:
             self._right_to_pull.release()
-        self._wake_worker()
+        if self._wake.empty():
+            self._wake_worker()
         return context
 
     def _wake_worker(self) -> None:

@@ -91,7 +91,8 @@ def test_every_figure_follows_from_the_clock(clock):
 def test_each_pass_runs_the_frames_that_it_should(clock):
     result = clock.measure(warmup=3, iterations=4, frames=16, device_frames=5)
     looped = [frame % 7 for frame in range(16)]
-    assert [clock.seen[name, "infer"] for name in PASSES] == [[0] * 3, [0] * 4, looped, looped, [0] * 5]
+    all_over = [4, 2, 6, 0, 5]
+    assert [clock.seen[name, "infer"] for name in PASSES] == [[0] * 3, [0] * 4, looped, looped, all_over]
     assert clock.seen["device", "before"] == clock.seen["device", "after"] == []
     assert result.source["loops"] == 2
 
@@ -166,7 +167,7 @@ def test_a_clip_is_decoded_afresh_and_an_image_once(tmp_path, clip, monkeypatch)
     image = write_picture(tmp_path / "a.png")
     assert benchmark_pipeline(op.resize(8, 8), image, iterations=30, cores=4).throughput["frames"] == 30
     assert benchmark_pipeline(op.resize(8, 8), clip, frames=18, **BRIEF).source["loops"] == 2
-    assert plays == [".png"] + [".mp4"] * 7
+    assert plays == [".png"] + [".mp4"] * 8  # the first frame, three plays in each stream, and the sample
 
 
 def test_a_step_that_draws_on_its_frame_always_gets_a_clean_one(tmp_path):

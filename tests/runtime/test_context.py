@@ -38,7 +38,8 @@ def test_the_fingerprint_and_every_pass_use_the_frames_placement():
     seen = []
     to_frame = op.device(op.seq(op.frame_boxes(), lambda boxes: seen.append(boxes) or boxes))
     pipeline = op.seq(op.letterbox(32, 32), resize_something_else, detect, to_frame)
-    assert fingerprint(pipeline, [WIDE]) == " ".join([fingerprint(lambda _: np.array(IN_WIDE), [0])] * 2)
+    kind, boxes = fingerprint(lambda _: np.array(IN_WIDE), [0]).split()
+    assert fingerprint(pipeline, [WIDE]).split() == [kind, boxes, boxes]
     benchmark_pipeline(pipeline, [WIDE], cores=2, iterations=2, frames=4, device_frames=4)
     np.testing.assert_allclose(seen, [IN_WIDE] * len(seen))
 

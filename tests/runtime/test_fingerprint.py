@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from axsweep.records.fingerprint import same_output
 from axsweep.records.point import Backend
 from axsweep.runtime import engines, op
-from axsweep.runtime.fingerprint import fingerprint
+from axsweep.runtime.fingerprint import fingerprint, sketch_outputs
 from tests.runtime.builders import configured, noise, write_conv, write_video
 
 
@@ -71,6 +71,50 @@ def test_a_result_that_contains_itself_is_sketched():
     loop = [1.0]
     loop += [loop] * 100
     assert of(loop) == of([1.0])
+
+
+@pytest.mark.parametrize("changed", [range(1), range(1, 80), range(30, 40), range(70, 80)])
+def test_a_change_anywhere_in_the_clip_shows(changed):
+    def output(frame):
+        return np.random.default_rng(frame).standard_normal(500)
+
+    broken = fingerprint(lambda frame: output(frame) * (frame not in changed), range(80))
+    assert not same_output(fingerprint(output, range(80)), broken)
+
+
+def test_a_fingerprint_of_the_first_frame_alone_is_never_a_change():
+    released = "1x100:0.67:-10,100,11,-54,169,132,65,118"
+    assert same_output(released, of(np.ones(3)))
+    assert same_output(of(np.ones(3)), released)
+    assert not same_output(released, released.replace("-54", "54"))
+
+
+def filled(shape, where, value):
+    array = np.ones(shape, np.float32)
+    array[where] = value
+    return array
+
+
+@pytest.mark.parametrize(
+    ("output", "broken"),
+    [
+        (filled((1, 1000), np.s_[:], np.nan), True),
+        (filled((1, 1000), np.s_[:], -np.inf), True),
+        (filled((1, 1000), np.s_[:, 100:], np.nan), True),
+        (filled((1, 84, 100), np.s_[..., 10:], np.inf), True),
+        ({"score": float("nan")}, True),
+        (filled((1, 1000), np.s_[:, 5:], -np.inf), False),
+        (filled((1, 1000), np.s_[:, :5], np.nan), False),
+        (filled((1, 300, 6), np.s_[:, 2:], np.nan), False),
+        (np.zeros((0, 6)), False),
+    ],
+)
+def test_an_output_that_is_mostly_not_finite_is_a_fault_but_masks_and_padding_are_not(output, broken):
+    def infer(_):
+        return output
+
+    fault = sketch_outputs(op.seq(op.device(infer), lambda _: float("nan")), [0]).fault
+    assert "step infer is mostly not finite" in fault if broken else fault is None
 
 
 @given(st.text(), st.text())

@@ -1,6 +1,7 @@
 import itertools
 import logging
 import os
+import queue
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -66,6 +67,47 @@ def test_a_finished_result_does_not_wait_for_the_window_to_fill():
 
     results = [yielded.set() for _ in op.seq(double).stream(source(), max_in_flight=1000)]
     assert len(results) < 1000
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+def test_a_result_does_not_wait_for_the_next_frame(window):
+    answered = threading.Semaphore(0)
+
+    def source():
+        for item in range(40):
+            yield item
+            assert answered.acquire(timeout=10)
+
+    results = [answered.release() or result for result in op.seq(dawdle).stream(source(), window)]
+    assert results == list(range(40))
+
+
+def test_a_stream_can_be_left_while_its_source_has_nothing_to_give():
+    frames, pulling, tracked = queue.SimpleQueue(), threading.Event(), []
+
+    def source():
+        yield 0
+        pulling.set()
+        yield frames.get()
+
+    stream = op.seq(tracked.append).stream(source(), 4)
+    next(stream)
+    assert pulling.wait(30)
+    stream.close()
+    left_behind = [thread for thread in threading.enumerate() if thread.name == "axsweep-worker"]
+    frames.put(1)
+    for thread in left_behind:
+        thread.join(30)
+    assert (tracked, len(left_behind), bool(our_threads())) == ([0], 1, False)
+
+
+def test_a_slow_source_can_be_closed_once_its_stream_is():
+    source = (time.sleep(0.02) for _ in itertools.count())
+    stream = op.seq(lambda _: time.sleep(0.005)).stream(source, 4)
+    next(stream)
+    stream.close()
+    assert not source.gi_running
+    assert not our_threads()
 
 
 @pytest.mark.parametrize("window", WINDOWS)

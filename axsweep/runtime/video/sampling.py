@@ -1,0 +1,106 @@
+"""Pick a few frames from all over a clip: the same ones every time, at a cost that its length doesn't raise."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import av
+import numpy as np
+
+from axsweep.runtime.video.clip import Clip, VideoError
+from axsweep.runtime.video.frame import Frame
+from axsweep.runtime.video.source import Footage, Playable
+
+PARTS = 8
+# The most that is decoded to reach one part that has no key frame.
+MOST_FRAMES_PER_PART = 128
+MOST_PIXELS_PER_PART = 32 * 1920 * 1080
+_samples: "WeakKeyDictionary[Clip, list[Frame]]" = WeakKeyDictionary()
+
+
+def sample(video: Playable, footage: Footage, takes_frames: bool) -> Iterator[Any]:
+    """At most one item from each eighth of a video, in order, as its `footage` would give them.
+
+    An iterable that cannot be indexed gives its first items, since nothing can skip ahead in it.
+    """
+    if footage.is_image:
+        yield footage.first()
+    elif clip := footage.clip:
+        if clip not in _samples:
+            _samples[clip] = _sample_file(clip.path, clip.first[0].size)
+        yield from (frame if takes_frames else frame.rgb() for frame in _samples[clip])
+    else:
+        listed = video if isinstance(video, Sequence) else list(islice(footage.play(), PARTS))
+        for index in sorted({int((part + 0.5) * len(listed) / PARTS) for part in range(PARTS)}):
+            yield item.copy() if isinstance(item := listed[index], np.ndarray) else item  # a step may draw on it
+
+
+def _sample_file(path: Path, size: tuple[int, int]) -> list[Frame]:
+    """In a clip of its own, since a jump can look like damage."""
+    most_per_part = max(1, min(MOST_FRAMES_PER_PART, MOST_PIXELS_PER_PART // (size[0] * size[1])))
+    try:
+        with closing(_SeekingClip(path)) as clip:
+            return _by_seeking(clip, most_per_part)
+    except (VideoError, av.FFmpegError):  # such as raw H.264, which has no timestamps
+        with closing(Clip(path)) as clip:
+            return _by_thinning(islice(clip.frames(), PARTS * most_per_part))
+
+
+class _SeekingClip(Clip):
+    def frames_from(self, place: float) -> Iterator[tuple[float, Frame]]:
+        """From the last key frame before a place, each frame with its own. Places run from 0 to 1."""
+        stream, length_us = self._stream, self._container.duration
+        if not (stream.time_base and (stream.duration or length_us)):
+            raise VideoError(f"{self.path}: its length is unknown")
+        start, length = stream.start_time or 0, stream.duration or (length_us or 0) / av.time_base / stream.time_base
+        self._container.seek(start + int(place * length), stream=stream)
+        self._at_start = True  # so that `frames` goes on from here
+        for frame in self.frames():
+            if frame.picture.pts is None:
+                raise VideoError(f"{self.path}: its frames have no timestamps")
+            yield float((frame.picture.pts - start) / length), frame
+
+
+def _by_seeking(clip: _SeekingClip, most_per_part: int) -> list[Frame]:
+    """A key frame stands for its part, since it is cheap. Working backwards decodes no stretch twice."""
+    picked: list[Frame] = []
+    last = PARTS - 1
+    while last >= 0:
+        frames = clip.frames_from((last + 0.99) / PARTS)
+        place, key_frame = next(frames)
+        first = max(0, min(last, int(place * PARTS)))
+        found = [key_frame] if place > 0 else []  # the clip's first frame is often unlike the rest
+        lacking = range(first + len(found), last + 1)
+        if len(lacking) > 1:  # a lone part between two key frames isn't worth the decoding
+            found += _decode_to_middles(frames, lacking, most_per_part)
+        picked[:0] = found
+        last = first - 1
+    return picked or [key_frame]
+
+
+def _decode_to_middles(frames: Iterator[tuple[float, Frame]], parts: range, most_per_part: int) -> Iterator[Frame]:
+    """The frame in the middle of each part, or the nearest that the bound reaches."""
+    place = -1.0
+    for part in parts:
+        middle, reached = (part + 0.5) / PARTS, None
+        for _ in range(most_per_part):
+            if place >= middle or not (following := next(frames, None)):
+                break
+            place, reached = following
+        if reached:
+            yield reached
+
+
+def _by_thinning(frames: Iterable[Frame]) -> list[Frame]:
+    """Evenly spaced frames from a stream of unknown length, holding few at a time."""
+    kept: list[Frame] = []
+    stride = 1
+    for number, frame in enumerate(frames, 1):
+        if number % stride == 0:
+            kept.append(frame)
+        if len(kept) > PARTS:
+            kept, stride = kept[1::2], 2 * stride
+    return kept
