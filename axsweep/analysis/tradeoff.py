@@ -20,6 +20,7 @@ class Candidate(NamedTuple):
     fps: Interval
     loaded_p99_ms: float | None
     disturbed: bool = False  # its figures rest on a run that the host disturbed
+    p99_too_few_frames: bool = False
 
 
 class Choice(NamedTuple):
@@ -32,14 +33,16 @@ class Choice(NamedTuple):
 
 
 def choose(candidates: Sequence[Candidate], max_p99_ms: float | None = None) -> Choice:
-    """A point with no latency under load can't be shown to meet a limit, so it doesn't."""
+    """A point with no p99 under load, or one from too few frames, can't be shown to meet a limit, so it doesn't."""
     by_window = sorted(candidates, key=lambda each: (each.window is None, each.window, -each.fps.value))
     timed = [each for each in by_window if each.loaded_p99_ms is not None]
     front: list[Candidate] = []
     for each in sorted(timed, key=lambda each: (each.loaded_p99_ms, -each.fps.value)):
         if not front or each.fps.value > front[-1].fps.value:
             front.append(each)
-    allowed = by_window if max_p99_ms is None else [each for each in timed if (each.loaded_p99_ms or 0) <= max_p99_ms]
+    allowed = by_window
+    if max_p99_ms is not None:
+        allowed = [each for each in timed if (each.loaded_p99_ms or 0) <= max_p99_ms and not each.p99_too_few_frames]
     if not allowed:
         return Choice(by_window, front, None, None)
     fastest = max(allowed, key=lambda each: each.fps.value)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from axsweep.bench.lazy import LazyWork, lazy_parts
 from axsweep.runtime.context import FrameContext, run_steps
 from axsweep.runtime.ops.base import Operator
+from axsweep.runtime.threads import batch_scheduling
 from axsweep.runtime.video.source import Footage
 
 DeviceCall = Callable[[], Any]
@@ -45,6 +46,7 @@ def walk(pipeline: Operator, value: Any) -> Walk:
     return Walk(1e3 * time_s, device_inputs if runs_alone else {})
 
 
+@batch_scheduling()
 def study(
     pipeline: Operator, footage: Footage, sample: Callable[[], Iterator[Any]], most: int | None
 ) -> tuple[list[list[DeviceCall]], float | None]:

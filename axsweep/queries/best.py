@@ -6,6 +6,7 @@ from axsweep.analysis.tradeoff import Candidate, Choice, choose
 from axsweep.queries.lookup import records_of
 from axsweep.records.run import RunRecord, without_replaced
 from axsweep.records.series import Sample, series_of
+from axsweep.records.tails import too_few
 from axsweep.store import Filters, History
 
 RECENT_SWEEPS = 30  # by default, a point that none of these measured is taken to be retired
@@ -14,15 +15,24 @@ RECENT_SWEEPS = 30  # by default, a point that none of these measured is taken t
 def choices(history: History, filters: Filters, max_p99_ms: float | None = None) -> list[Choice]:
     """Uses each series' most recent measurement. The fastest choice is first."""
     groups: dict[tuple[object, ...], dict[str, Candidate]] = {}
-    for series, samples in history.samples(filters, ("fps", "loaded_p99_ms", "in_flight")):
+    for series, samples in history.samples(filters, ("fps", "loaded_p99_ms", "in_flight", "frames")):
         newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([_calmest(runs)], 0))
         if (night := next(newest, None)) is None:
             continue
-        p99, window = (next((each.value for each in nights_of([night.samples], column)), None) for column in (1, 2))
+        p99, window, frames = (
+            next((each.value for each in nights_of([night.samples], column)), None) for column in (1, 2, 3)
+        )
         fps = median_interval([sample.values[0] or 0.0 for sample in night.samples])
         cores = series.cores or (None if window is None else round(window))
         candidate = Candidate(
-            series, night.samples[0].run, night.started_at, cores, fps, p99, night.samples[0].disturbed
+            series,
+            night.samples[0].run,
+            night.started_at,
+            cores,
+            fps,
+            p99,
+            night.samples[0].disturbed,
+            p99 is not None and too_few(frames),
         )
         group = groups.setdefault((series.machine, series.cpu_model, series.cpu_count, series.model, series.video), {})
         # One point in two tracks is still one point.

@@ -5,7 +5,16 @@ from collections.abc import Iterator, Sequence
 from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import NEAR_PEAK, Candidate, Choice
 from axsweep.formatting import shown
-from axsweep.report.cells import SERIES_COLUMNS, interval_cells, interval_columns, series_cells, some
+from axsweep.records.tails import LEAST_FOR_P99
+from axsweep.report.cells import (
+    SERIES_COLUMNS,
+    interval_cells,
+    interval_columns,
+    p99_columns,
+    p99_notes,
+    series_cells,
+    some,
+)
 from axsweep.report.table import Column, Table
 
 
@@ -18,6 +27,7 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
             **series_cells(candidate.series),
             **interval_cells("fps", candidate.fps),
             **{key: getattr(candidate, key) for key in ("window", "loaded_p99_ms", "run", "started_at", "disturbed")},
+            "p99_too_few_frames": candidate.p99_too_few_frames,
             "of_fastest_pct": 100 * candidate.fps.value / choice.fastest.fps.value
             if choice.fastest.fps.value
             else None,
@@ -33,7 +43,7 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
         Column("window", for_people=any(row["cores"] is None for row in rows)),
         *interval_columns("fps"),
         Column("of_fastest_pct", "of fastest", lambda row: f"{row['of_fastest_pct'] or 0:.0f}%"),
-        Column("loaded_p99_ms", "loaded p99 ms"),
+        *p99_columns(rows),
         Column(
             "disturbed", show=lambda row: "yes" * row["disturbed"], for_people=any(row["disturbed"] for row in rows)
         ),
@@ -42,9 +52,8 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
     ]
     limit = "" if max_p99_ms is None else f" with p99 under load of at most {max_p99_ms:g} ms"
     title = f"The fastest point{limit}, and its smallest window within {NEAR_PEAK:.0%} of that"
-    return Table(
-        columns, rows, title, [*_disturbed(choices, names), *(_misses(choices, names) if limit else ()), *notes]
-    )
+    misses = _misses(choices, names, max_p99_ms) if max_p99_ms else ()
+    return Table(columns, rows, title, [*p99_notes(rows), *_disturbed(choices, names), *misses, *notes])
 
 
 def _picks(fastest: Candidate, smallest: Candidate, for_people: bool) -> list[tuple[str, Candidate]]:
@@ -58,11 +67,15 @@ def _disturbed(choices: Sequence[Choice], names: dict[str, str]) -> Iterator[str
         yield f"A busy host disturbed these, so the picks may be wrong; measure them again: {some(found)}."
 
 
-def _misses(choices: Sequence[Choice], names: dict[str, str]) -> Iterator[str]:
+def _misses(choices: Sequence[Choice], names: dict[str, str], max_p99_ms: float) -> Iterator[str]:
     def nearest(candidate: Candidate) -> str:
         return f"{names[candidate.series.id]} at {shown(candidate.loaded_p99_ms)} ms"
 
-    if missed := [choice.front[0] for choice in choices if choice.front and not choice.fastest]:
+    quickest = [choice.front[0] for choice in choices if choice.front and not choice.fastest]
+    if missed := [each for each in quickest if (each.loaded_p99_ms or 0) > max_p99_ms]:
         yield f"No window meets the limit for these; the nearest are {some(map(nearest, missed))}."
+    if brief := [each for choice in choices for each in choice.candidates if each.p99_too_few_frames]:
+        advice = f"Raise budget.seconds or budget.frames until each has {LEAST_FOR_P99}."
+        yield f"Left out, since their p99 is from too few frames: {some(map(nearest, brief))}. {advice}"
     if untimed := [each for choice in choices for each in choice.candidates if each.loaded_p99_ms is None]:
         yield f"Left out, for want of a latency under load: {some(names[each.series.id] for each in untimed)}."

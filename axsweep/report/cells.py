@@ -1,11 +1,12 @@
 """Cells and notes that the tables of answers share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from axsweep.analysis.intervals import Interval
 from axsweep.formatting import shown
 from axsweep.records.series import Series
+from axsweep.records.tails import LEAST_FOR_P99
 from axsweep.report.table import Column
 
 FOR_PEOPLE = ("table", "markdown")
@@ -28,6 +29,21 @@ def interval_columns(key: str, heading: str | None = None) -> list[Column]:
         return shown(row.get(key)) + ("" if low is None else f" ({shown(low)} to {shown(high)})")
 
     return [Column(key, heading, show), *(Column(f"{key}_{end}", for_people=False) for end in ("low", "high"))]
+
+
+def p99_columns(rows: Sequence[dict[str, Any]]) -> list[Column]:
+    """The p99 under load, marked where its row has `p99_too_few_frames`."""
+
+    def show(row: dict[str, Any]) -> str:
+        return shown(row["loaded_p99_ms"]) + "*" * row["p99_too_few_frames"]
+
+    measured = any(row["loaded_p99_ms"] is not None for row in rows)
+    return [Column("loaded_p99_ms", "loaded p99 ms", show, measured), Column("p99_too_few_frames", for_people=False)]
+
+
+def p99_notes(rows: Sequence[dict[str, Any]]) -> list[str]:
+    note = f"* This p99 is from too few frames: it needs {LEAST_FOR_P99}. Raise budget.seconds or budget.frames."
+    return [note] if any(row["p99_too_few_frames"] for row in rows) else []
 
 
 def percent(value: float | None) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from functools import partial
+from statistics import median
 from typing import Any
 
 from axsweep.analysis.bottleneck import bottleneck
@@ -13,6 +14,8 @@ from axsweep.records.point import NAMED_SECTIONS
 from axsweep.records.run import RunRecord, without_replaced
 from axsweep.records.schema import UNITS_CHANGES, metrics_of
 from axsweep.records.series import series_of
+from axsweep.records.tails import too_few
+from axsweep.report.cells import p99_columns, p99_notes
 from axsweep.report.table import Column, Table
 
 _METRICS = {
@@ -52,6 +55,7 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
     figures = [
         Column(key, heading, for_people=any(row[key] is not None for row in rows)) for key, heading in _METRICS.items()
     ]
+    p99, p99_mark = p99_columns(rows)
     columns = [
         *naming,
         Column("machine", for_people=len({(run.pool or run.machine, run.cpu_model) for run in runs}) > 1),
@@ -60,14 +64,17 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
         figures[0],
         Column("fps_low", "95% interval", _interval, for_people=repeated),
         Column("fps_high", for_people=False),
-        *figures[1:],
+        figures[1],
+        p99,
+        *figures[3:],
         Column("bottleneck", for_people=bool(versions)),
         Column("status", for_people=broken),
         Column("run", for_people=False),
         Column("disturbed", for_people=False),
+        p99_mark,
     ]
     title = f"Sweep {runs[0].sweep} on {runs[0].pool or runs[0].machine}" + (f": {shared}" if shared else "")
-    return Table(columns, rows, title, [*_units_notes(versions), *_notes(runs, naming)])
+    return Table(columns, rows, title, [*_units_notes(versions), *_notes(runs, naming), *p99_notes(rows)])
 
 
 def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
@@ -80,6 +87,7 @@ def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
                 {"fps_low": interval.low, "fps_high": interval.high} if name == "fps" else {}
             )
     typical = sorted(good, key=lambda pair: pair[0].get("fps") or 0)[len(good) // 2][1] if good else repeats[0]
+    frames = [count for metrics, _ in good if (count := metrics.get("frames")) is not None]
     disturbed = [run for _, run in good if run.disturbance]
     verdict, statuses = (
         bottleneck(disturbed[0] if 2 * len(disturbed) >= len(good) > 0 else typical),
@@ -93,6 +101,7 @@ def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
         "status": ", ".join(f"{n} {status}" if len(statuses) > 1 else status for status, n in statuses.items()),
         "run": typical.id,
         "disturbed": len(disturbed),
+        "p99_too_few_frames": row["loaded_p99_ms"] is not None and too_few(median(frames) if frames else None),
     }
 
 

@@ -27,6 +27,7 @@ _PROJECTIONS = 6
 class Outputs(NamedTuple):
     fingerprint: str
     fault: str | None  # why the output is no use, if it is mostly not finite
+    sums: list[float]  # unrounded, so that they show even a small effect of a step's state
 
 
 def fingerprint(runnable: Callable[[Any], Any], video: Playable) -> str:
@@ -52,7 +53,8 @@ def sketch_outputs(runnable: Callable[[Any], Any], video: Playable) -> Outputs:
                     watched[number].add(_Contents(value), step.kind == "device" or len(watched) == 1)
     words = (word for output in watched.values() for word in output.words())
     faults = (fault for number, output in watched.items() if (fault := output.finite.fault(steps[number].name)))
-    return Outputs(" ".join([WHOLE_CLIP, *words]), next(faults, None))
+    sums = [float(blend.total.sum()) for output in watched.values() for blend in output.blends.values()]
+    return Outputs(" ".join([WHOLE_CLIP, *words]), next(faults, None), sums)
 
 
 class _StepOutput:
@@ -60,20 +62,20 @@ class _StepOutput:
 
     def __init__(self) -> None:
         self.finite = FiniteCount()
-        self._blends: dict[int, _Blend] = defaultdict(_Blend)  # by the array's place in the output
+        self.blends: dict[int, _Blend] = defaultdict(_Blend)  # by the array's place in the output
         self._texts: list[list[str]] = []
 
     def add(self, contents: "_Contents", numbers_must_be_finite: bool) -> None:
         arrays, frame = contents.arrays, len(self._texts)
         for place, array in enumerate(arrays[:MAX_ARRAYS]):
-            self._blends[place].add(array, frame)
+            self.blends[place].add(array, frame)
         if contents.numbers or arrays[MAX_ARRAYS:]:
-            self._blends[MAX_ARRAYS].add(np.concatenate([contents.numbers, *arrays[MAX_ARRAYS:]], axis=None), frame)
+            self.blends[MAX_ARRAYS].add(np.concatenate([contents.numbers, *arrays[MAX_ARRAYS:]], axis=None), frame)
         self.finite.add([*arrays, np.array(contents.numbers if numbers_must_be_finite else [])])
         self._texts.append(contents.texts)
 
     def words(self) -> list[str]:
-        words = [blend.word() for _, blend in sorted(self._blends.items())]
+        words = [blend.word() for _, blend in sorted(self.blends.items())]
         if any(self._texts) or not words:
             words.append(sketch_word(f"text-{_digest(self._texts)}", 0, [0]))
         return words
@@ -83,7 +85,7 @@ class _Blend:
     """One array's weighted mean over the frames, which costs one sketch. Each frame has a weight of its own."""
 
     def __init__(self) -> None:
-        self._total = np.zeros(0)
+        self.total = np.zeros(0)
         self._weight = 0.0
         self._labels: list[str] = []
 
@@ -95,17 +97,17 @@ class _Blend:
             values[~finite] = 0
         if array.dtype.itemsize > 4:
             values = values.clip(-1e100, 1e100)  # so that the squares stay finite
-        if values.size > self._total.size:
-            self._total = np.concatenate([self._total, np.zeros(values.size - self._total.size)])
+        if values.size > self.total.size:
+            self.total = np.concatenate([self.total, np.zeros(values.size - self.total.size)])
         weight = 1 + frame / 8
         values *= weight
-        self._total[: values.size] += values
+        self.total[: values.size] += values
         self._weight += weight
         self._labels.append(label)
 
     def word(self) -> str:
         label = self._labels[0] if len(set(self._labels)) == 1 else f"shapes-{_digest(self._labels)}"
-        return _sketch(label, self._total / self._weight)
+        return _sketch(label, self.total / self._weight)
 
 
 def _digest(texts: list[Any]) -> str:

@@ -9,9 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from axsweep.cpus import usable_cpus
+from axsweep.cpus import allowed_cpus, usable_cpus
 
 SOURCE_PULL = "source_pull"
+# The kernel adds a running thread's time to its process's only at each tick, every 1 to 10 ms.
+SHORTEST_CPU_READING_S = 0.05
 LOGGER = logging.getLogger("axsweep.runtime")
 _THIS_THREAD: int | None = getattr(resource, "RUSAGE_THREAD", None)
 _clock_gettime, _Timespec = ctypes.CDLL(None).clock_gettime, ctypes.c_long * 2
@@ -100,7 +102,7 @@ class ResourceMonitor:
         self._process = psutil.Process()
         self._interval_s = interval_s
         self._cpu_count = usable_cpus()
-        self._cpu_cores = 0.0
+        self._cpu_cores: float | None = None
         self._peak_bytes = 0
 
     def __enter__(self) -> "ResourceMonitor":
@@ -113,14 +115,15 @@ class ResourceMonitor:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._cpu_cores = (time.process_time() - self._began[1]) / (time.perf_counter() - self._began[0])
+        cpu_s, wall_s = time.process_time() - self._began[1], time.perf_counter() - self._began[0]
+        self._cpu_cores = min(cpu_s / wall_s, len(allowed_cpus())) if wall_s >= SHORTEST_CPU_READING_S else None
         self._stop.set()
         self._sampler.join()
 
-    def summary(self) -> dict[str, float]:
-        """`cpu_pct` is a share of the usable cores, so 100 is saturation. Memory is in MiB."""
+    def summary(self) -> dict[str, Any]:
+        """`cpu_pct` is a share of the usable cores, so 100 is saturation; None for a brief block. Memory is in MiB."""
         return {
-            "cpu_pct": 100 * self._cpu_cores / self._cpu_count,
+            "cpu_pct": None if self._cpu_cores is None else 100 * self._cpu_cores / self._cpu_count,
             "cpu_cores": self._cpu_cores,
             "cpu_count": self._cpu_count,
             "peak_mem_mb": self._peak_bytes / 2**20,

@@ -21,3 +21,8 @@ if __name__ == "__main__":
     from axsweep.worker.serve import serve
 
     serve()
+elif __name__ == "__mp_main__":  # in a process that a recipe has started with multiprocessing
+    _import_axsweep()
+    from axsweep.worker.recipe import offer_parents_recipe
+
+    offer_parents_recipe()

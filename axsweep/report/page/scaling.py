@@ -53,10 +53,11 @@ def _card(choices: list[Choice]) -> ScalingCard:
 def _point(candidate: Candidate, name: str, best: bool) -> dict[str, Any]:
     fps, p99_ms = candidate.fps, candidate.loaded_p99_ms
     interval = "" if fps.low is None else f" (95% interval {shown(fps.low)} to {shown(fps.high)})"
+    doubt = ", from too few frames" if candidate.p99_too_few_frames else ""
     tip = [
         f"{candidate.series.video} {name}",
         f"{shown(fps.value)} fps{interval}",
-        *([] if p99_ms is None else [f"p99 under load {shown(p99_ms)} ms"]),
+        *([] if p99_ms is None else [f"p99 under load {shown(p99_ms)} ms{doubt}"]),
         *(["A best trade-off: no other point is both faster and quicker to answer."] if best else []),
         *(["A busy host disturbed this run."] if candidate.disturbed else []),
         f"Run {candidate.run}, {minute(candidate.started_at)} UTC",

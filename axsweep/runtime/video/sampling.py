@@ -1,7 +1,9 @@
 """Pick a few frames from all over a clip: the same ones every time, at a cost that its length doesn't raise."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from axsweep.runtime.video.clip import Clip, VideoError
 from axsweep.runtime.video.frame import Frame
 from axsweep.runtime.video.source import Footage, Playable
 
+PlacedFrames = Iterator[tuple[float, Frame]]  # each with its place in the clip, from 0 to 1
 PARTS = 8
 # The most that is decoded to reach one part that has no key frame.
 MOST_FRAMES_PER_PART = 128
@@ -30,7 +33,7 @@ def sample(video: Playable, footage: Footage, takes_frames: bool) -> Iterator[An
         yield footage.first()
     elif clip := footage.clip:
         if clip not in _samples:
-            _samples[clip] = _sample_file(clip.path, clip.first[0].size)
+            _samples[clip] = _sample_file(clip.path, clip.first[0])
         yield from (frame if takes_frames else frame.rgb() for frame in _samples[clip])
     else:
         listed = video if isinstance(video, Sequence) else list(islice(footage.play(), PARTS))
@@ -38,24 +41,24 @@ def sample(video: Playable, footage: Footage, takes_frames: bool) -> Iterator[An
             yield item.copy() if isinstance(item := listed[index], np.ndarray) else item  # a step may draw on it
 
 
-def _sample_file(path: Path, size: tuple[int, int]) -> list[Frame]:
+def _sample_file(path: Path, first: Frame) -> list[Frame]:
     """In a clip of its own, since a jump can look like damage."""
-    most_per_part = max(1, min(MOST_FRAMES_PER_PART, MOST_PIXELS_PER_PART // (size[0] * size[1])))
+    most_per_part = max(1, min(MOST_FRAMES_PER_PART, MOST_PIXELS_PER_PART // math.prod(first.size)))
     try:
         with closing(_SeekingClip(path)) as clip:
-            return _by_seeking(clip, most_per_part)
+            return _by_seeking(partial(clip.frames_from, first.picture.pts or 0), most_per_part)
     except (VideoError, av.FFmpegError):  # such as raw H.264, which has no timestamps
         with closing(Clip(path)) as clip:
             return _by_thinning(islice(clip.frames(), PARTS * most_per_part))
 
 
 class _SeekingClip(Clip):
-    def frames_from(self, place: float) -> Iterator[tuple[float, Frame]]:
-        """From the last key frame before a place, each frame with its own. Places run from 0 to 1."""
+    def frames_from(self, start: int, place: float) -> PlacedFrames:
+        """From the last key frame before a place, each frame with its own. `start` is the first frame's timestamp."""
         stream, length_us = self._stream, self._container.duration
         if not (stream.time_base and (stream.duration or length_us)):
             raise VideoError(f"{self.path}: its length is unknown")
-        start, length = stream.start_time or 0, stream.duration or (length_us or 0) / av.time_base / stream.time_base
+        length = stream.duration or (length_us or 0) / av.time_base / stream.time_base
         self._container.seek(start + int(place * length), stream=stream)
         self._at_start = True  # so that `frames` goes on from here
         for frame in self.frames():
@@ -64,12 +67,12 @@ class _SeekingClip(Clip):
             yield float((frame.picture.pts - start) / length), frame
 
 
-def _by_seeking(clip: _SeekingClip, most_per_part: int) -> list[Frame]:
+def _by_seeking(frames_from: Callable[[float], PlacedFrames], most_per_part: int) -> list[Frame]:
     """A key frame stands for its part, since it is cheap. Working backwards decodes no stretch twice."""
     picked: list[Frame] = []
     last = PARTS - 1
     while last >= 0:
-        frames = clip.frames_from((last + 0.99) / PARTS)
+        frames = frames_from((last + 0.99) / PARTS)
         place, key_frame = next(frames)
         first = max(0, min(last, int(place * PARTS)))
         found = [key_frame] if place > 0 else []  # the clip's first frame is often unlike the rest
@@ -78,10 +81,10 @@ def _by_seeking(clip: _SeekingClip, most_per_part: int) -> list[Frame]:
             found += _decode_to_middles(frames, lacking, most_per_part)
         picked[:0] = found
         last = first - 1
-    return picked or [key_frame]
+    return list({frame.picture.pts: frame for frame in picked}.values()) or [key_frame]
 
 
-def _decode_to_middles(frames: Iterator[tuple[float, Frame]], parts: range, most_per_part: int) -> Iterator[Frame]:
+def _decode_to_middles(frames: PlacedFrames, parts: range, most_per_part: int) -> Iterator[Frame]:
     """The frame in the middle of each part, or the nearest that the bound reaches."""
     place = -1.0
     for part in parts:

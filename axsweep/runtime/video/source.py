@@ -83,6 +83,7 @@ class VideoSource:
         self._stopping = True
         self._room.put(False)
         self._thread.join()
+        self._queue.put(StopIteration())  # for a stream's worker that still waits for a frame
 
     def __iter__(self) -> Iterator[Any]:
         take, make_room = self._queue.get, self._room.put
