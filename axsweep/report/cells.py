@@ -35,7 +35,7 @@ def p99_columns(rows: Sequence[dict[str, Any]]) -> list[Column]:
     """The p99 under load, marked where its row has `p99_too_few_frames`."""
 
     def show(row: dict[str, Any]) -> str:
-        return shown(row["loaded_p99_ms"]) + "*" * row["p99_too_few_frames"]
+        return shown(row["loaded_p99_ms"]) + ("*" if row["p99_too_few_frames"] else "")
 
     measured = any(row["loaded_p99_ms"] is not None for row in rows)
     return [Column("loaded_p99_ms", "loaded p99 ms", show, measured), Column("p99_too_few_frames", for_people=False)]
