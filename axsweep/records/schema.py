@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from axsweep.errors import UserError, suggestion
-from axsweep.records.plausible import is_plausible
+from axsweep.records.plausible import LARGEST, SMALLEST, is_plausible
 from axsweep.records.run import RunRecord
 from axsweep.records.typed import flatten
 
@@ -179,11 +179,16 @@ def _numbers_of(run: RunRecord) -> dict[str, float | None]:
 
 def stages_of(run: RunRecord) -> list[Stage]:
     """An `ok` run's stage rows. They are comparable only between runs whose schemas share a `stage_table`."""
-    stages = []
-    for name, row in _stage_rows(run):
-        figures = (_measurement(f"per_operator.{name}.{key}", finite(row.get(key))) for key in Stage._fields[2:])
-        stages.append(Stage(name, str(row["kind"]) if row.get("kind") else None, *figures))
-    return stages
+    return [
+        Stage(name, str(row["kind"]) if row.get("kind") else None, *map(_stage_figure, map(row.get, Stage._fields[2:])))
+        for name, row in _stage_rows(run)
+    ]
+
+
+def _stage_figure(value: Any) -> float | None:
+    if type(value) is float and SMALLEST <= value <= LARGEST:  # nearly all are, and `compare` reads many thousands
+        return value
+    return _measurement("per_operator.", finite(value))
 
 
 def _stage_rows(run: RunRecord) -> list[tuple[str, dict[str, Any]]]:
