@@ -12,7 +12,7 @@ from axsweep.host.machine import cpu_model, host_name
 _OTHERS_SHARE = 0.1
 _STEAL_PCT = 2.0
 _THROTTLED_PCT = 5.0
-_HOT_C = 85.0
+HOT_C = 85.0
 _LEAST_FREE_MEMORY = 0.05
 
 
@@ -72,7 +72,7 @@ def findings(evidence: Evidence) -> list[Finding]:
             _THROTTLED_PCT,
             "raise the CPU quota, or keep within it with cpus=",
         ),
-        finding("temperature", "temperature_c", "{:.0f} C", _HOT_C, "cool the machine, which may be slowing its clock"),
+        finding("temperature", "temperature_c", "{:.0f} C", HOT_C, "cool the machine, which may be slowing its clock"),
         Finding(
             "governor",
             governor,

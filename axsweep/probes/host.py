@@ -12,7 +12,7 @@ from axsweep.cpus import allowed_cpus, cpu_cgroups
 from axsweep.host.load import CpuTimes
 from axsweep.host.machine import host_name, read_kernel_file
 from axsweep.probes import Observations, Probe
-from axsweep.probes.fitness import Evidence, notes_on
+from axsweep.probes.fitness import HOT_C, Evidence, notes_on
 
 _CALIBRATION_BYTES = bytes(range(256)) * 2048
 _CALIBRATION_ROUNDS = 4
@@ -69,9 +69,15 @@ def _clock_mhz() -> float | None:
         return None
 
 
-def _temperature_c() -> float | None:
+def _temperatures_c() -> dict[tuple[str, int], float]:
     chips = psutil.sensors_temperatures() if hasattr(psutil, "sensors_temperatures") else {}
-    return max((sensor.current for sensors in chips.values() for sensor in sensors), default=None)
+    return {(chip, place): sensor.current for chip, sensors in chips.items() for place, sensor in enumerate(sensors)}
+
+
+def _hottest_c(before: dict[tuple[str, int], float]) -> float | None:
+    """A hot sensor that a whole run has not moved is stuck, as a Jetson's PMIC is at 100 C. A real one wavers."""
+    working = (now for sensor, now in _temperatures_c().items() if now <= HOT_C or now != before.get(sensor))
+    return max(working, default=None)
 
 
 def _provenance(cpus: list[int]) -> dict[str, str]:
@@ -86,6 +92,7 @@ def _provenance(cpus: list[int]) -> dict[str, str]:
 
 class HostMonitor(Probe):
     def __enter__(self) -> Self:
+        self._before_c = _temperatures_c()
         self._calibration_ms = _calibrate_ms()
         self._before = _snapshot()
         return self
@@ -99,7 +106,7 @@ class HostMonitor(Probe):
         after, cpus = _snapshot(), allowed_cpus()
         readings = readings_between(self._before, after) | {
             "clock_mhz": _clock_mhz(),
-            "temperature_c": _temperature_c(),
+            "temperature_c": _hottest_c(self._before_c),
             "calibration_ms": statistics.median(self._calibration_ms + _calibrate_ms()),
         }
         return Evidence(after.wall_s - self._before.wall_s, len(cpus), readings, _provenance(cpus))
