@@ -83,6 +83,8 @@ _METRICS = [
     Metric("throttled_pct", "%", "lower", "Share of CPU quota periods in which the run was throttled"),
     Metric("clock_mhz", "MHz", None, "Mean CPU clock at the end of the run"),
     Metric("temperature_c", "C", "lower", "The hottest sensor at the end of the run"),
+    Metric("power_w", "W", "lower", "Mean power of the host's sensors in the throughput pass"),
+    Metric("energy_j_per_frame", "J", "lower", "Energy per frame in the throughput pass: power_w / fps"),
 ]
 
 CATALOGUE = {metric.name: metric for metric in _METRICS}
