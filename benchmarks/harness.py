@@ -20,7 +20,7 @@ from benchmarks.workloads import Workload, device_fps, first_feed, parser
 WINDOW = 4
 
 
-def bare_loop(session: Any, feed: dict[str, Any], seconds: float) -> float:
+def bare_loop(session: Any, feed: dict[str, Any], seconds: float, window: int = WINDOW) -> float:
     def loop(_: int) -> int:
         runs = 0
         while perf_counter() < start + seconds:
@@ -28,9 +28,9 @@ def bare_loop(session: Any, feed: dict[str, Any], seconds: float) -> float:
             runs += 1
         return runs
 
-    with ThreadPoolExecutor(WINDOW) as pool:
+    with ThreadPoolExecutor(window) as pool:
         start = perf_counter()
-        return sum(pool.map(loop, range(WINDOW))) / (perf_counter() - start)
+        return sum(pool.map(loop, range(window))) / (perf_counter() - start)
 
 
 def streamed_pass(pipeline: Operator, workload: Workload, seconds: float, profiled: bool) -> float:

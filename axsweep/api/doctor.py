@@ -4,6 +4,7 @@ import time
 
 from axsweep.api.calls import public, say_unless
 from axsweep.api.table import Table
+from axsweep.backends import ort_packages
 from axsweep.host.lock import machine_lock
 from axsweep.probes.fitness import Finding, findings, machine_findings
 from axsweep.probes.host import HostMonitor
@@ -21,6 +22,7 @@ def doctor(*, quiet: bool = False) -> Table:
         found = [
             *machine_findings(),
             *findings(monitor.evidence()),
+            *([Finding("ONNX Runtime", clash, ort_packages.repair())] if (clash := ort_packages.clash()) else []),
             *(Finding("Level Zero", line) for line in describe_devices()),
         ]
     faults = sum(finding.remedy is not None for finding in found)

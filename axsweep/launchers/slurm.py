@@ -160,7 +160,7 @@ class Coordinator:
         executor = submitit.SlurmExecutor(folder, max_num_timeout=0)
         executor.update_parameters(
             job_name=f"axsweep-{job.id}",
-            time=math.ceil((job.spec.timeout_s + SLACK_S) / 60),
+            time=math.ceil((job.spec.longest_s + SLACK_S) / 60),
             exclusive=True,
             mem="0",  # all of the node's
             use_srun=False,  # the batch script itself has every core of the node
@@ -211,7 +211,7 @@ class Coordinator:
         elif name in _ENDED:
             return "timeout" if name in ("TIMEOUT", "DEADLINE") else "crashed", f"ended as {name}"
         elif name == "RUNNING":
-            flight.give_up_at = min(flight.give_up_at, now + flight.job.spec.timeout_s + 2 * SLACK_S)
+            flight.give_up_at = min(flight.give_up_at, now + flight.job.spec.longest_s + 2 * SLACK_S)
         return ("timeout", "outlasted its time limit") if now > flight.give_up_at else None
 
     def _record_loss(self, flight: _Flight, status: Status, cause: str) -> RunRecord:

@@ -8,6 +8,7 @@ _SLOW_FRAME_S = 1.0
 _WHOLE_CLIP_S = 1800.0
 _DEFAULT_DEVICE_S = 10.0
 _DEFAULT_WINDOW = 16
+_BUILD_S = 1800.0
 
 
 def _passes(point: Point) -> list[tuple[float | None, int | None]]:
@@ -22,6 +23,11 @@ def expected_seconds(point: Point, frame_s: float = 0.005) -> float:
     """How long a run should take, if a frame takes `frame_s`."""
     bounds = ((seconds, None if frames is None else frames * frame_s) for seconds, frames in _passes(point))
     return _START_S + sum(min((s for s in bound if s is not None), default=_DEFAULT_DEVICE_S) for bound in bounds)
+
+
+def build_allowance(point: Point, timeout_s: float) -> float:
+    """The seconds that a run gets to build its engine, before its own timeout starts."""
+    return max(_BUILD_S, timeout_s) if point.backend.builds_engine() else 0.0
 
 
 def default_timeout(point: Point) -> float:

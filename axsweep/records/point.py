@@ -77,6 +77,10 @@ class Backend(PlugIn):
         """
         return None
 
+    def builds_engine(self) -> bool:
+        """Whether loading a model for the first time starts a long build, whose result the back end then keeps."""
+        return False
+
     def honoured(self, budget: Budget) -> Budget:
         """The budget without the bounds that this back end lacks."""
         return budget

@@ -5,6 +5,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from axsweep.records.durations import build_allowance
 from axsweep.records.plugins import PlugIn
 from axsweep.records.point import NAMED_SECTIONS, PATH_KEYS, Point, defaults_of
 from axsweep.records.run import RunRecord
@@ -48,6 +49,11 @@ class RunSpec:
     launcher: Launcher = field(default_factory=Launcher)
     tags: dict[str, str] = field(default_factory=dict)
     overridden: list[str] = field(default_factory=list)  # dotted keys that the user set on top of the named configs
+
+    @property
+    def longest_s(self) -> float:
+        """The most that building its engine and making the run may take together."""
+        return build_allowance(self.point, self.timeout_s) + self.timeout_s
 
     @property
     def names(self) -> dict[str, Any]:

@@ -29,6 +29,10 @@ class Engine(ABC):
 
     inputs: list[Input]
 
+    @classmethod  # noqa: B027 (optional)
+    def check_settings(cls, backend: Any) -> None:
+        """Called in planning, with no model. Raises UserError for a device or option that cannot take effect here."""
+
     def __init__(self, path: Path, backend: Any, cores: int | None) -> None:
         """`backend` is the `EngineBackend` whose `ENGINE` names this class. `cores` is the run's window, if known."""
         self.path, self.backend, self.cores = path, backend, cores

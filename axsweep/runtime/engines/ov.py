@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from axsweep.backends.engines import OpenVino
-from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError, suggestion
-from axsweep.runtime.engines import Engine, Input
+from axsweep.runtime.engines import Engine, Input, ov_settings
 from axsweep.runtime.engines.lanes import Lanes
+from axsweep.runtime.engines.ov_settings import PRECISION
 
 _CONVERTER = "openvino.tools.ovc"
-_PRECISION = "INFERENCE_PRECISION_HINT"
-_PRECISIONS = ("f32", "f16", "bf16")
 
 
 def import_openvino() -> Any:
@@ -48,15 +46,21 @@ class OpenVinoEngine(Engine):
 
     backend: OpenVino
 
+    @classmethod
+    def check_settings(cls, backend: OpenVino) -> None:
+        # AUTO and HETERO are not among these: they run on the CPU whenever the device named is not ready.
+        device = backend.device.upper()
+        devices = ["CPU"] if device == "CPU" else _core().available_devices
+        if device not in devices and f"{device}.0" not in devices:
+            choices = suggestion(backend.device.lower(), [name.lower() for name in devices])
+            raise UserError(f"backend.device={backend.device}: OpenVINO finds no such device here; {choices}")
+        ov_settings.refuse_idle_settings(backend)
+
     def __init__(self, path: Path, backend: OpenVino, cores: int | None) -> None:
         super().__init__(path, backend, cores)
+        self.check_settings(backend)
         self._core = _core()
         self._device = backend.device.upper()
-        # AUTO and HETERO are not among these: they run on the CPU whenever the device named is not ready.
-        devices = ["CPU"] if self._device == "CPU" else self._core.available_devices
-        if self._device not in devices and f"{self._device}.0" not in devices:
-            choices = suggestion(backend.device.lower(), [device.lower() for device in devices])
-            raise UserError(f"backend.device={backend.device}: OpenVINO finds no such device here; {choices}")
         try:
             self._model = self._core.read_model(path)
         except Exception as error:
@@ -67,7 +71,10 @@ class OpenVinoEngine(Engine):
         self._ports = {put.name: port for port, put in enumerate(self.inputs)}
 
     def start(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
-        config = self._config()
+        of_model = ov_settings.model_precision(self.path, self._model)
+        capabilities = self._core.get_property(self._device, "OPTIMIZATION_CAPABILITIES")
+        wanted = ov_settings.float_precision(self.backend, of_model, capabilities)
+        config = ov_settings.scheduling(self.backend, self.cores) | self.backend.options | {PRECISION: wanted}
         try:
             if self._model.is_dynamic():
                 self._model.reshape({self._ports[name]: list(shape) for name, shape in shapes.items()})
@@ -76,13 +83,15 @@ class OpenVinoEngine(Engine):
             raise UserError(f"{self.path}: OpenVINO cannot compile it: {_last_words(error)}") from error
         self._lanes = Lanes(partial(_lane, compiled))
         known = compiled.get_property("SUPPORTED_PROPERTIES")
-        precision = compiled.get_property(_PRECISION).get_type_name() if _PRECISION in known else "unknown"
-        if self.backend.precision and precision != config[_PRECISION]:
-            raise UserError(f"backend.precision={config[_PRECISION]}: this {self._device} would run at {precision}")
+        precision = compiled.get_property(PRECISION).get_type_name() if PRECISION in known else "unknown"
+        if precision != wanted and (self.backend.precision or PRECISION in known):
+            raise UserError(f"backend.precision={wanted}: this {self._device} would run at {precision}")
+        ov_settings.refuse_overruled_options(self.backend.options, compiled)
         settings = {
             "device": self._device,
             "device_name": str(self._core.get_property(self._device, "FULL_DEVICE_NAME")).strip(),
-            "precision": precision,
+            **({"precision": "int8", "float_precision": precision} if of_model == "int8" else {"precision": precision}),
+            "model_precision": of_model,
             **self.backend.options,
         }
         if "NUM_STREAMS" in known:
@@ -105,29 +114,6 @@ class OpenVinoEngine(Engine):
         outputs = [view.copy() for view in views or _views(request)]
         self._lanes.give_back(lane)
         return outputs
-
-    def _config(self) -> dict[str, Any]:
-        # Left to itself, OpenVINO lowers the precision wherever the hardware allows.
-        own = "f16" if any(put.dtype == "float16" for put in self.inputs) else "f32"
-        precision = (self.backend.precision or own).lower()
-        if precision not in _PRECISIONS:
-            raise UserError(f"unknown backend.precision {precision}; {suggestion(precision, _PRECISIONS)}")
-        config: dict[str, Any] = {_PRECISION: precision}
-        if self._device == "CPU":
-            # Streams don't depend on the window, so neither does serial latency. Unpinned, they can avoid the decoder.
-            threads = self.backend.threads
-            streams = max(1, int(usable_cpus() // threads))
-            config |= {
-                "NUM_STREAMS": str(streams),
-                "INFERENCE_NUM_THREADS": streams * threads,
-                "ENABLE_CPU_PINNING": False,
-                "ENABLE_HYPER_THREADING": True,
-            }
-        else:
-            # Automatic batching would hold a lone frame back until its timeout.
-            hint = "LATENCY" if self.cores == 1 else "THROUGHPUT"
-            config |= {"PERFORMANCE_HINT": hint, "ALLOW_AUTO_BATCHING": False}
-        return config | self.backend.options
 
 
 def _lane(compiled: Any) -> tuple[Any, list[Any] | None]:
