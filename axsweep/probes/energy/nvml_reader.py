@@ -5,8 +5,14 @@ input, it prints that GPU's joules or watts. On a fault it prints the cause as a
 """
 
 import json
+import os
 import sys
 from typing import Any
+
+
+def _answer(value: object) -> None:
+    """In one write, since the other end takes one read for one answer."""
+    os.write(sys.stdout.fileno(), json.dumps(value).encode())
 
 
 def _read(nvml: Any, gpu: Any, counts_energy: bool | None) -> float:
@@ -32,11 +38,11 @@ def main() -> None:
         nvml.nvmlInit()
         gpus = [nvml.nvmlDeviceGetHandleByIndex(index) for index in range(nvml.nvmlDeviceGetCount())]
         kinds = [_counts_energy(nvml, gpu) for gpu in gpus]
-        print(json.dumps(kinds), flush=True)
+        _answer(kinds)
         for index in map(int, sys.stdin):
-            print(_read(nvml, gpus[index], kinds[index]), flush=True)
+            _answer(_read(nvml, gpus[index], kinds[index]))
     except nvml.NVMLError as error:
-        print(json.dumps(str(error)), flush=True)
+        _answer(str(error))
 
 
 if __name__ == "__main__":
