@@ -81,12 +81,15 @@ def streamed(pipeline: Operator, footage: Footage, window: int, limit: Limit) ->
     samples = Streamed(window, source)
     entered_s, finished_s, depths = samples.entered_s, samples.finished_s, samples.depths
 
+    # A frame that is already decoded enters the window when a place comes free, though its thread may wait for a CPU.
+    admitted_s: dict[int, float] = {}
+
     def frames() -> Iterator[Any]:
         countdown = Countdown(limit, samples.start_s, lambda: steadiness(finished_s, window).fps_interval_pct)
         depth = source.depth()
         for frame in source:
             depths[depth] += 1
-            entered_s.append(perf_counter())
+            entered_s.append(admitted_s.pop(len(entered_s), 0.0) or perf_counter())
             yield frame
             if not countdown.allows(len(entered_s), perf_counter()):
                 return
@@ -96,7 +99,9 @@ def streamed(pipeline: Operator, footage: Footage, window: int, limit: Limit) ->
         samples.start_s = perf_counter()
         with source:
             for _ in results:
-                finished_s.append(perf_counter())
+                finished_s.append(now_s := perf_counter())
+                if (next_to_enter := len(finished_s) + window - 1) < len(entered_s) + source.depth():
+                    admitted_s[next_to_enter] = now_s
     return samples
 
 

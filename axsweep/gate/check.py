@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from axsweep.analysis.labels import labels
-from axsweep.analysis.nights import Night
+from axsweep.analysis.nights import Night, nights_of
 from axsweep.analysis.units import changes_between, metric_named
 from axsweep.formatting import figure
 from axsweep.gate import explain, scope
@@ -18,6 +18,7 @@ from axsweep.gate.verdicts import KINDS, Findings, Limit, Options, Verdict
 from axsweep.queries.lookup import records_of
 from axsweep.records.schema import metrics_of
 from axsweep.records.series import Series
+from axsweep.records.tails import LEAST_FOR_P99, SAMPLE_COUNTS, too_few
 from axsweep.store import History
 
 TOGETHER = 4  # so many verdicts, and most of them, suggest one shared cause
@@ -35,7 +36,11 @@ def check(history: History, options: Options) -> Findings:
         *_on_subjects(history, subjects, names, known, options),
         *_on_outputs(history, found, names[False]),
         *(explain.unmeasured(names[is_serial(each[1])][each[0][0].id], *each) for each in found.unmeasured),
-        *(_on_limit(*on, names, each.sweep.id) for each in judged for on in limited(each, options.limits, columns)),
+        *(
+            _on_limit(*on, names, columns, each.sweep.id)
+            for each in judged
+            for on in limited(each, options.limits, columns)
+        ),
         *(verdict for each in judged for verdict in scope.faults(history, each, names[False], options)),
         *scope.runless(history, filters, named, options),
     ]
@@ -82,7 +87,12 @@ def _on_outputs(history: History, found: Subjects, labels: dict[str, str]) -> It
 
 
 def _on_limit(
-    limit: Limit, series: tuple[Series, ...], night: Night | None, names: dict[bool, dict[str, str]], sweep: str
+    limit: Limit,
+    series: tuple[Series, ...],
+    night: Night | None,
+    names: dict[bool, dict[str, str]],
+    columns: list[str],
+    sweep: str,
 ) -> Verdict:
     label = names[is_serial(limit.metric)][series[0].id]
     verdict = Verdict("limit unmeasured", label, sweep, series, metric=limit.metric, limit=limit)
@@ -90,11 +100,18 @@ def _on_limit(
         return replace(verdict, explanation=(f"Its runs have no {limit.metric}; filter this series out.",))
     verdict = replace(verdict, run=night.samples[0].run, value=night.value, confirmations=len(night.draws) - 1)
     if limit.holds(night.value):
+        if (count := SAMPLE_COUNTS.get(limit.metric)) and too_few(frames := _median_of(night, columns.index(count))):
+            words = f"Its p99 is from too few frames: {frames:g}, where it needs {LEAST_FOR_P99}; raise the budget."
+            return replace(verdict, explanation=(words,))
         return replace(verdict, kind="limit met")
     words = (
         f"{figure(night.value)} {metric_named(limit.metric).unit} breaks --{limit.side} {limit.metric}={limit.value:g}."
     )
     return replace(verdict, kind="limit broken", explanation=(words,))
+
+
+def _median_of(night: Night, column: int) -> float | None:
+    return next((each.value for each in nights_of([night.samples], column)), None)
 
 
 def _units_notes(history: History, subjects: list[Subject]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from axsweep.analysis.units import metric_named
 from axsweep.errors import UserError
 from axsweep.gate.verdicts import Options
 from axsweep.records.metrics import Metric
+from axsweep.records.tails import SAMPLE_COUNTS
 from axsweep.store import History
 
 OUTPUT = "output"  # not a number, but chosen with --metric as one is
@@ -57,7 +58,8 @@ def gates_output(options: Options) -> bool:
 
 def metrics_read(history: History, options: Options) -> list[str]:
     """The columns of the judged sweep's samples: the gated metrics, then those that only have a limit."""
-    limited = (metric_named(limit.metric).name for limit in options.limits)
+    limited = [metric_named(limit.metric).name for limit in options.limits]
+    limited += [SAMPLE_COUNTS[name] for name in limited if name in SAMPLE_COUNTS]
     return list(dict.fromkeys([*(metric.name for metric in gated_metrics(history, options)), *limited]))
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from axsweep.analysis.nights import counts
 from axsweep.gate.baseline import FEWEST_SWEEPS
-from axsweep.records.fingerprint import same_output
+from axsweep.records.fingerprint import kind_of, same_output
 from axsweep.records.series import Sample
 
-FINGERPRINTS = "output."  # each name with this prefix is one kind of fingerprint, which is compared only with its like
+FINGERPRINTS = "output."  # a fingerprint has a name with this prefix, and is compared only with its name and kind
 
 
 def changed_outputs(
@@ -25,8 +25,9 @@ def changed_outputs(
     accepted = {samples[0].sweep for samples in sweeps if any(run.accepted for run in samples)}
     accepted |= {run.sweep for run in runs[-2:-1] if present}
     before, changed = None, list[Sample]()
-    for kind in sorted({kind for each in found for kind in each}, key=lambda kind: kind in found[-1]):
-        nights = [(run, each[kind]) for run, each in zip(runs, found, strict=True) if kind in each]
+    by_kind = [{(name, kind_of(value)): value for name, value in each.items()} for each in found]
+    for kind in sorted({kind for each in by_kind for kind in each}, key=lambda kind: kind in by_kind[-1]):
+        nights = [(run, each[kind]) for run, each in zip(runs, by_kind, strict=True) if kind in each]
         last_good, others = _changed(nights, accepted)
         before, changed = last_good if others else before, changed + others
     return before, sorted(set(changed), key=runs.index)
