@@ -8,6 +8,7 @@ from pathlib import Path
 
 import axsweep
 from axsweep.errors import UserError
+from axsweep.frame_folders import frame_files
 from axsweep.records.point import Point
 
 DEMO = "demo://"
@@ -24,7 +25,7 @@ class InputFile:
         """With one file, the hash is the one that `sha256sum` gives."""
         try:
             stamp, digests = _stamp(self.paths), []
-            for path in self.paths:
+            for path in _with_frames(self.paths):
                 with open(path, "rb") as file:
                     digests.append(hashlib.file_digest(file, "sha256").hexdigest())
         except OSError as error:
@@ -50,8 +51,15 @@ def changed(path: str, before: str, now: str) -> str:
     return f"{shown_path(path)} has changed (SHA-256 {before[:12]}, now {now[:12]})"
 
 
+def _with_frames(paths: Sequence[str]) -> list[str]:
+    """A folder stands for the frames that it holds now."""
+    return [str(file) for path in paths for file in (frame_files(path) if os.path.isdir(path) else [path])]
+
+
 def _stamp(paths: Sequence[str]) -> str:
-    return " ".join(f"{s.st_ino}:{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}" for s in map(os.stat, paths))
+    states = map(os.stat, _with_frames(paths))
+    stamp = " ".join(f"{s.st_ino}:{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}" for s in states)
+    return hashlib.sha256(stamp.encode()).hexdigest()
 
 
 def declared_files(point: Point) -> dict[str, str]:
@@ -79,7 +87,7 @@ def demo_folder() -> Path:
 
 
 def locate_file(declared: str) -> InputFile:
-    """Not yet hashed. Downloads a hub's file. Refuses what is missing or not a plain file."""
+    """Not yet hashed. Downloads a hub's file. Refuses what is neither a plain file nor a folder of frames."""
     if declared.startswith("hf://"):
         from axsweep.inputs.hub import download
 
@@ -91,7 +99,8 @@ def locate_file(declared: str) -> InputFile:
     if "://" in declared:
         raise UserError(f"{shown}: a model must be a file, or hf://owner/repo/file")
     if os.path.isdir(declared):
-        raise UserError(f"{shown} is a folder; for the files in it, write '{shown}/*'")
+        frame_files(shown)
+        return InputFile([declared])
     if not os.path.exists(declared):
         pattern = "*" in declared or "?" in declared
         raise UserError(f"{shown}: {'no file matches' if pattern else 'no such file'}")

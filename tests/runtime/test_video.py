@@ -220,7 +220,7 @@ def write_song(path, cover):
     [
         ("missing.mp4", lambda path: None, "no such file"),
         ("empty.mp4", lambda path: path.touch(), "is empty"),
-        ("folder.mp4", lambda path: path.mkdir(), "not a regular file"),
+        ("folder.mp4", lambda path: path.mkdir(), "a folder with no frames"),
         ("page.mp4", lambda path: path.write_text("<html>Not found</html>"), "not a video"),
         ("page.jpg", lambda path: path.write_text("<html>Not found</html>"), "no frames"),
         ("notes.txt", lambda path: path.write_text("a line of text\n" * 500), "no video"),

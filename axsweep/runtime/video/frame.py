@@ -62,6 +62,7 @@ UPRIGHT = Orientation()
 class Frame:
     picture: VideoFrame
     orientation: Orientation = UPRIGHT
+    pixel_aspect: float = 1.0  # a stored pixel's width over its height
 
     @classmethod
     def of(cls, image: "Frame | Array") -> "Frame":
@@ -76,9 +77,12 @@ class Frame:
 
     @property
     def size(self) -> tuple[int, int]:
-        """Width and height, upright."""
-        picture = self.picture
-        return (picture.height, picture.width) if self.orientation.transposed else (picture.width, picture.height)
+        """Width and height as a player shows them: upright, and in square pixels."""
+        width, height = self._square_size()
+        return (height, width) if self.orientation.transposed else (width, height)
+
+    def _square_size(self) -> tuple[int, int]:
+        return round(self.picture.width * self.pixel_aspect) or 1, self.picture.height
 
     def planes(self, width: int, height: int, fine: bool = False) -> list[Array]:
         """Red, green and blue, upright and at this size, converted and resized in one pass.
@@ -98,9 +102,9 @@ class Frame:
 
     def rgb(self) -> Array:
         """An upright, contiguous HxWx3 uint8 array that belongs to the caller."""
-        picture = self.picture
-        converted = _scalers.convert(picture, picture.width, picture.height, "rgb24")
-        pixels = self.orientation.apply(_view(converted.planes[0], (picture.height, picture.width, 3), _BYTE))
+        picture, (width, height) = self.picture, self._square_size()
+        converted = _scalers.convert(picture, width, height, "rgb24")
+        pixels = self.orientation.apply(_view(converted.planes[0], (height, width, 3), _BYTE))
         return pixels.copy() if converted is picture else np.ascontiguousarray(pixels)
 
 

@@ -1,0 +1,61 @@
+"""Find packets that a demuxer passed over. It finds its feet after bad bytes by itself, and raises no error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+
+import av
+from av.container import InputContainer
+
+_HEADER_BYTES = 32  # a container's own bytes for each packet, at most
+_PADDING_BYTES = 4096
+_LOST_SHARE = 0.25  # of the bytes that the frames in a gap would have taken
+
+
+def lost_packets(container: InputContainer, stream_index: int, count: int) -> str | None:
+    """The evidence among a stream's first `count` packets, if there is some. Decodes nothing."""
+    name = container.format.name
+    places: list[tuple[int, int]] = []  # each packet's time, and the bytes before it that no packet accounts for
+    accounted = own_bytes = own_packets = 0
+    page = None
+    with _logged_errors() as errors, suppress(av.FFmpegError):
+        for packet in container.demux():
+            if packet.stream.index == stream_index and packet.size:
+                if packet.dts is not None and packet.pos is not None:
+                    # Packets that share a page all give the page's place.
+                    places.append((packet.dts, places[-1][1] if packet.pos == page else packet.pos - accounted))
+                    page = packet.pos
+                own_bytes, own_packets = own_bytes + packet.size, own_packets + 1
+                if own_packets >= count:
+                    break
+            accounted += packet.size + _HEADER_BYTES
+    if said := [message.strip() for _, source, message in errors if source == name]:
+        return said[0]
+    return None if name == "mpegts" else _gap(places, own_bytes / max(own_packets, 1))  # which pads without limit
+
+
+def _gap(places: list[tuple[int, int]], packet_bytes: float) -> str | None:
+    """A pause in time alone is a variable frame rate. It is damage if the file has bytes where its frames would be."""
+    steps = [later[0] - earlier[0] for earlier, later in pairwise(places)]
+    usual = sorted(steps)[len(steps) // 2] if steps else 0
+    for index, step in enumerate(steps if usual > 0 else ()):
+        # A frame that straddles the bad bytes may take its time from one side, and its place from the other.
+        skipped = places[min(index + 2, len(steps))][1] - places[max(index - 1, 0)][1]
+        missing = round(step / usual) - 1
+        if missing > 0 and skipped > max(_PADDING_BYTES, _LOST_SHARE * missing * packet_bytes):
+            return f"about {missing} frames are lost in {skipped} unreadable bytes"
+    return None
+
+
+@contextmanager
+def _logged_errors() -> Iterator[list[tuple[int, str, str]]]:
+    """What FFmpeg logs on this thread. PyAV keeps the log off otherwise, since it slows decoding."""
+    level, skips = av.logging.get_level(), av.logging.get_skip_repeated()
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+    try:
+        with av.logging.Capture() as errors:
+            yield errors
+    finally:
+        av.logging.set_level(level)
+        av.logging.set_skip_repeated(skips)
