@@ -69,7 +69,7 @@ def test_wide_pixels_are_shown_as_a_player_shows_them(degrees, size):
 )
 @pytest.mark.parametrize("place", [0.5, 0.85])
 def test_frames_that_a_demuxer_passes_over_are_damage(name, codec, place):
-    path = write_video(Path(name), noise(60, 128, 96), codec, options=SHORT_GROUPS | {"qmin": "2", "qmax": "10"})
+    path = write_video(Path(name), noise(60, 128, 96), codec, options=SHORT_GROUPS)
     assert played(path) == (60, None)
     content = bytearray(path.read_bytes())
     start, length = int(len(content) * place), len(content) // 12
@@ -119,6 +119,6 @@ def test_a_sweep_takes_a_folder_and_hashes_its_frames(axsweep):
     write_frames("frames", {"1": 40, "2": 120})
     axsweep("video=frames/", *BRIEF)
     Path("frames/3.png").write_bytes(Path("frames/1.png").read_bytes())
-    axsweep("video=frames", *BRIEF)
+    axsweep("video=./frames", *BRIEF)
     assert rows("select video, status from runs") == [("frames", "ok")] * 2
     assert len(set(provenance("video.sha256"))) == 2

@@ -6,30 +6,17 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from axsweep.cpus import allowed_cpus
 from axsweep.host import load
 from axsweep.host.load import CpuTimes
+from benchmarks.bottlenecks import neighbours
 from tests.sweep.builders import BRIEF, recipe, rows, start, wait_until
 
 TIMED = [*BRIEF, "budget.frames=null", "budget.seconds=0.6", "cores=2"]
 COMPUTES = "import hashlib\nreturn op.device(lambda frame: len(hashlib.sha512(bytes(2_000_000)).digest()))"
-
-
-@contextmanager
-def neighbours():
-    """Processes that are not the sweep's, and want every CPU twice over."""
-    busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in 2 * allowed_cpus()]
-    try:
-        yield
-    finally:
-        for process in busy:
-            process.kill()
-            process.wait()
 
 
 @pytest.mark.parametrize(

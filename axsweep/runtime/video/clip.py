@@ -137,7 +137,8 @@ class Clip:
                 return av.open(JoinedFiles(self._frame_files), "r", f"{format_of(self._frame_files[0]).lower()}_pipe")
             # The name is taken literally: it is no URL or numbered pattern, and a playlist in it reaches no network.
             literal = {"protocol_whitelist": "file", "pattern_type": "none"}
-            return av.open(f"file:{self.path}", "r", container_options=literal, **LENIENT_METADATA)
+            opened: InputContainer = av.open(f"file:{self.path}", container_options=literal, **LENIENT_METADATA)
+            return opened
         except av.FFmpegError as error:
             raise VideoError(
                 f"{self.path}: cannot be opened ({error.strerror}); it is cut short, or is not a video or image"
