@@ -69,7 +69,7 @@ def test_wide_pixels_are_shown_as_a_player_shows_them(degrees, size):
 )
 @pytest.mark.parametrize("place", [0.5, 0.85])
 def test_frames_that_a_demuxer_passes_over_are_damage(name, codec, place):
-    path = write_video(Path(name), noise(60, 128, 96), codec, options=SHORT_GROUPS)
+    path = write_video(Path(name), noise(60, 128, 96), codec, options=SHORT_GROUPS | {"b": "2M"})
     assert played(path) == (60, None)
     content = bytearray(path.read_bytes())
     start, length = int(len(content) * place), len(content) // 12

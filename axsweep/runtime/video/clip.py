@@ -18,14 +18,13 @@ from axsweep.errors import UserError
 from axsweep.frame_folders import format_of, frame_files
 from axsweep.runtime.video.frame import Frame, Orientation
 from axsweep.runtime.video.joined_files import JoinedFiles
-from axsweep.runtime.video.lost_packets import lost_packets
+from axsweep.runtime.video.lost_packets import CorruptionFlags, lost_packets
 from axsweep.runtime.video.pyav import LENIENT_METADATA
 from axsweep.runtime.video.truncation import truncation
 
 MAX_DECODE_THREADS = 8
 _SEEKS_EXACTLY = ("mov,", "matroska,")
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as a terminal does
-_PACKETS_TO_A_JOIN = 3  # MPEG-TS flags a packet this shortly before the key frame that starts a new segment
 _PIXEL_ASPECTS = (1 / 8, 8)  # a tag beyond these is a fault of the file
 _MATRICES = {0: "rgb", 1: "bt709", 2: "unspecified", 5: "bt601", 6: "bt601", 9: "bt2020"}
 
@@ -171,7 +170,7 @@ class Clip:
 
     def _pictures(self) -> Iterator[VideoFrame]:
         count = 0
-        flagged_at: int | None = None  # a packet that is damaged, unless segments were joined there
+        flags = CorruptionFlags(self._container_name)
 
         def note(fault: str | None) -> None:
             self._damage = self._damage or f"{self.path}: damaged after frame {count} ({fault})"
@@ -180,14 +179,8 @@ class Clip:
             for number, packet in enumerate(self._container.demux(self._stream), 1):
                 self._packets_played = max(self._packets_played, number)
                 self._first_packet = self._first_packet or (packet.is_keyframe, packet.dts, packet.pts)
-                if packet.is_corrupt and flagged_at is None:
-                    flagged_at = number
-                if flagged_at is not None:
-                    may_be_a_join = self._container_name == "mpegts" and number - flagged_at <= _PACKETS_TO_A_JOIN
-                    if not (may_be_a_join and packet.size):
-                        note("a packet is incomplete")
-                    elif packet.is_keyframe:
-                        flagged_at = None
+                if flags.show_damage(packet):
+                    note("a packet is incomplete")
                 try:
                     pictures = packet.decode()
                 except av.FFmpegError as error:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -10,6 +11,31 @@ from av.container import InputContainer
 _HEADER_BYTES = 32  # a container's own bytes for each packet, at most
 _PADDING_BYTES = 4096
 _LOST_SHARE = 0.25  # of the bytes that the frames in a gap would have taken
+_PACKETS_TO_A_JOIN = 3  # MPEG-TS flags a packet this shortly before the key frame that starts a new segment
+_FRAMES_ACROSS_A_JOIN = 2.5
+
+
+class CorruptionFlags:
+    """Reads a demuxer's flags. MPEG-TS also raises one where whole segments were joined, which is no damage."""
+
+    def __init__(self, container_name: str) -> None:
+        self._has_joins, self._last_dts = container_name == "mpegts", None
+        self._since_flag: int | None = None
+
+    def show_damage(self, packet: Any) -> bool:
+        if not self._has_joins:
+            return bool(packet.is_corrupt)
+        last_dts, self._last_dts = self._last_dts, packet.dts
+        if self._since_flag is None and not packet.is_corrupt:
+            return False
+        self._since_flag = (self._since_flag or 0) + 1
+        timed = packet.duration and None not in (last_dts, packet.dts)
+        skips_frames = timed and packet.dts - last_dts > _FRAMES_ACROSS_A_JOIN * packet.duration
+        if skips_frames or not packet.size or self._since_flag > _PACKETS_TO_A_JOIN + 1:
+            return True
+        if packet.is_keyframe and not packet.is_corrupt:
+            self._since_flag = None
+        return False
 
 
 def lost_packets(container: InputContainer, stream_index: int, count: int) -> str | None:
