@@ -42,3 +42,13 @@ def aligned(rows: Sequence[Sequence[str]], to_right: Sequence[bool]) -> list[str
         return gap + cell if right else cell + gap
 
     return ["  ".join(map(padded, row, widths, to_right)).rstrip() for row in rows]
+
+
+def shortened(text: str, limit: int) -> str:
+    """The two ends of a text of over `limit` characters. It is cut between words, so never in a secret."""
+    if len(text) <= limit:
+        return text
+    each_end = limit // 2 - 50
+    head = "".join(text[:each_end].rsplit(maxsplit=1)[:-1])
+    tail = "".join(text[-each_end:].split(maxsplit=1)[1:])
+    return f"{head} [{len(text) - len(head) - len(tail):,} characters left out] {tail}".strip()

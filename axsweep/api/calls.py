@@ -1,7 +1,10 @@
 """What every public function shares: checked argument types, masked errors, and messages on standard error."""
 
+import contextlib
+import errno
 import functools
 import inspect
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -28,8 +31,26 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
             return function(*args, **kwargs)
         except UserError as error:
             raise UserError(masked(str(error)), table=error.table) from None
+        except OSError as error:
+            if (fault := _fault_of_machine(error)) is None:
+                raise
+            raise UserError(masked(fault)) from None
 
     return call
+
+
+def _fault_of_machine(error: OSError) -> str | None:
+    """What to say of a missing folder, a permission or a full disk. Any other OSError is a bug."""
+    try:
+        os.getcwd()
+    except OSError as cause:
+        return f"the working folder is gone or out of reach ({cause.strerror}); change to another folder"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT) or "No usable temporary directory" in str(error):
+        return f"{error}; free some space, or point TMPDIR at a disk that has some"
+    if error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.ELOOP, errno.ESTALE) and error.filename:
+        advice = "check that folder, or point HOME, XDG_CACHE_HOME or --db at one that you can use"
+        return f"cannot use {error.filename}: {error.strerror}; {advice}"
+    return None
 
 
 def _check_arguments(name: str, signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -62,7 +83,8 @@ def masked(message: str) -> str:
 
 def say(message: str) -> None:
     """Tell the user something on standard error, with no password or control character in it."""
-    print(masked(message), file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):  # a sweep goes on when nobody is listening
+        print(masked(message), file=sys.stderr or io.StringIO(), flush=True)
 
 
 def say_unless(quiet: bool) -> Callable[[str], None]:

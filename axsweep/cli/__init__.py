@@ -1,8 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` stays instant."""
 
-import os
 import pkgutil
-import signal
 import sys
 from typing import NoReturn
 
@@ -10,6 +8,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from axsweep import __version__
+from axsweep.cli import streams
 from axsweep.cli.completion import complete_override
 from axsweep.cli.options import say
 from axsweep.errors import Exit, UserError
@@ -73,9 +72,9 @@ def cli() -> None:
 
 def main() -> NoReturn:
     """Run one command, whose return value is the exit code."""
+    streams.protect()
     try:
         code = cli.main(prog_name="axsweep", standalone_mode=False)
-        sys.stdout.flush()
     except click.ClickException as error:
         say(f"axsweep: {error.format_message()}")
         code = Exit.BAD_INPUT
@@ -84,13 +83,12 @@ def main() -> NoReturn:
         code = Exit.BAD_INPUT
     except (click.Abort, KeyboardInterrupt):
         code = Exit.INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = 128 + signal.SIGPIPE
+    except streams.OutputLost:
+        code = Exit.FINE
     except Exception:
         # Python's own exit code, 1, would read as a regression.
         import traceback
 
         say(traceback.format_exc())
         code = Exit.BUG
-    sys.exit(int(code or Exit.FINE))
+    sys.exit(int(streams.exit_code(code or Exit.FINE)))

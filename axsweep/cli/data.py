@@ -7,6 +7,7 @@ import click
 
 import axsweep
 from axsweep.cli.options import answer, db_option, format_option, given
+from axsweep.cli.streams import stop_when_output_fails
 from axsweep.errors import Exit, UserError
 
 
@@ -44,6 +45,7 @@ def export(words: tuple[str, ...], db: str | None) -> None:
 
     Each line is one run, complete, and `axsweep import` reads it back.
     """
+    stop_when_output_fails()
     axsweep.export(*words, output="-", db=db)
 
 

@@ -12,11 +12,12 @@ from axsweep.config.interpolation import Interpolator, needs_resolving
 from axsweep.config.keys import DEFAULTS, BrokenConfigs, Config, path_of
 from axsweep.config.matrix import Matrix
 from axsweep.config.overrides import DELETE
-from axsweep.config.rules import faults_in
+from axsweep.config.rules import faults_in, secret_faults
 from axsweep.config.search_path import BLANK
 from axsweep.config.yaml_file import listed
 from axsweep.errors import Faults, UserError
 from axsweep.records.point import NAMED_SECTIONS
+from axsweep.records.redact import redactor
 from axsweep.records.typed import build, flatten
 
 
@@ -37,9 +38,13 @@ class Resolver:
             config = _with_absolute_paths(build(Config, tree))
         except Faults as error:
             faults += error.faults
-            return _sound_part(tree)
-        faults += faults_in(config)
-        return config
+            config = _sound_part(tree)
+        else:
+            faults += faults_in(config)
+        if secrets := list(secret_faults(config)):
+            faults += secrets
+            return None  # or the table of the plan would show it
+        return replace(config, tags=redactor().data(config.tags, "tags"))
 
     def _tree(self, assignment: Assignment) -> dict[str, Any]:
         overrides, values, file_choices = self._matrix.splitter.split(assignment)

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 from axsweep.config.keys import Config
 from axsweep.cpus import allowed_cpus
-from axsweep.records.redact import redact
+from axsweep.records.redact import redactor
+from axsweep.records.typed import flatten, plain
 
-_SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|API_?KEY|ACCESS_KEY)($|_)|^PGPASSWORD$", re.IGNORECASE)
+# These may hold a secret: the history's URL is never stored, and the others are stored masked.
+_MASKED_KEYS = ("db", "tags")
 
 
 def faults_in(config: Config) -> Iterator[str]:
@@ -24,12 +26,22 @@ def faults_in(config: Config) -> Iterator[str]:
     yield from _environment(config)
 
 
+def secret_faults(config: Config) -> Iterator[str]:
+    """A masked setting could neither name a series nor be used again, so one that holds a secret is refused."""
+    masks = redactor()
+    for key, value in flatten({key: item for key, item in plain(config).items() if key not in _MASKED_KEYS}).items():
+        if masks.data(value, key) == value or (key == "video.path" and config.video.is_live):
+            continue
+        if key.startswith("env."):
+            yield f"{key} looks like a secret, and env values are stored; export it as {key[4:]}, and runs inherit it"
+        else:
+            yield f"{key} holds what looks like a secret, and would be stored; have a recipe read it from os.environ"
+
+
 def _environment(config: Config) -> Iterator[str]:
     for name, value in config.env.items():
         if not re.fullmatch(r"[^=\0]+", name) or "\0" in value:
             yield f"env.{name} cannot be an environment variable"
-        elif _SECRET_NAME.search(name) or redact(value) != value:
-            yield f"env.{name} looks like a secret, and env values are stored; export it, and the run inherits it"
     if config.cpus is not None and not hasattr(os, "sched_setaffinity"):
         yield "cpus= needs Linux"
     elif config.cpus == []:

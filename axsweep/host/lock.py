@@ -3,12 +3,15 @@
 import contextlib
 import fcntl
 import os
+import threading
 from collections.abc import Callable, Iterator
 
 from axsweep.errors import UserError
+from axsweep.host.lock_holder import describe_holder
 
 # Not under $TMPDIR, which differs between users and between Slurm jobs.
 _DEFAULT_PATH = "/tmp/axsweep.lock"
+_LOOK_AGAIN_S = 5.0
 
 
 def try_lock(descriptor: int) -> bool:
@@ -29,6 +32,25 @@ def _open(path: str) -> int:
     return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
+def _wait_for(descriptor: int, path: str, say: Callable[[str], None]) -> None:
+    """Says who holds the lock, and says so again if that changes, as when the holder is suspended."""
+    taken, holder = threading.Event(), describe_holder(descriptor)
+    say(f"Another axsweep is using this machine; waiting for its lock, {path}\n{holder}".rstrip())
+
+    def follow(known: str) -> None:
+        while not taken.wait(_LOOK_AGAIN_S):
+            if (now := describe_holder(descriptor)) not in ("", known):
+                say(known := now)
+
+    follower = threading.Thread(target=follow, args=[holder], daemon=True)
+    follower.start()
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    finally:
+        taken.set()
+        follower.join()
+
+
 @contextlib.contextmanager
 def machine_lock(say: Callable[[str], None]) -> Iterator[int]:
     """Hold the machine, waiting for as long as another has it. Yields the lock's descriptor."""
@@ -41,8 +63,7 @@ def machine_lock(say: Callable[[str], None]) -> Iterator[int]:
         ) from None
     try:
         if not try_lock(descriptor):
-            say(f"Another axsweep is using this machine; waiting for its lock, {path}")
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            _wait_for(descriptor, path, say)
         yield descriptor
     finally:
         os.close(descriptor)

@@ -1,37 +1,49 @@
 """A stream's password goes to its worker through memory alone. Plans and records hold the masked URL."""
 
+import json
 import os
-import re
 from collections.abc import Mapping
-from typing import Any
-from urllib.parse import quote, unquote
+from dataclasses import replace
+from urllib.parse import quote
 
 from axsweep.errors import UserError
-from axsweep.records.redact import MASK, PASSWORD, redact
+from axsweep.formatting import shortened
+from axsweep.records.redact import redactor
+from axsweep.records.run import Outcome
+from axsweep.records.secret_shapes import MASK, secrets_in
+from axsweep.records.spec import RunSpec
+from axsweep.records.typed import plain
 
 VARIABLE = "AXSWEEP_STREAM_PASSWORD"
+MAX_ERROR_CHARACTERS = 16_000
 
 
 def reveal(url: str, typed: Mapping[str, str]) -> str:
-    """The URL with its password: as it was typed to this process, or else from the environment."""
+    """The URL with its secrets: as it was typed to this process, or else from the environment."""
     if "://" not in url or MASK not in url:
         return url
     if url in typed:
         return typed[url]
-    if VARIABLE not in os.environ:
-        raise UserError(f"{url}: its password is not stored; export it as {VARIABLE}")
-    return url.replace(MASK, quote(os.environ[VARIABLE], safe=""))
+    supplied = os.environ.get(VARIABLE)
+    if supplied is not None and "://" not in supplied and url.count(MASK) == 1:
+        return url.replace(MASK, quote(supplied, safe=""))
+    masks = redactor()
+    exported = {value for value in os.environ.values() if MASK not in value and masks.text(value) == url}
+    if supplied and (supplied in exported or supplied.startswith(url.partition(MASK)[0])):
+        return supplied
+    if len(exported) == 1:
+        return exported.pop()
+    wanted = "it" if url.count(MASK) == 1 else "the whole URL"
+    raise UserError(f"{url}: its password is not stored; export {wanted} as {VARIABLE}")
 
 
-def scrub(data: Any, url: str) -> Any:
-    """JSON data with no URL's password in its text, nor this URL's where it stands alone."""
-    if isinstance(data, dict):
-        return {key: scrub(value, url) for key, value in data.items()}
-    if isinstance(data, list):
-        return [scrub(item, url) for item in data]
-    if not isinstance(data, str):
-        return data
-    for match in PASSWORD.finditer(url):
-        for spelling in (match[2] or match[4], unquote(match[2] or match[4])):
-            data = re.sub(rf"(?<![\w.]){re.escape(spelling)}(?!\.?\w)", MASK, data)
-    return redact(data)
+def scrub(outcome: Outcome, log: str, spec: RunSpec, url: str) -> tuple[Outcome, str]:
+    """Masks what only the worker's parent knows of: the secrets of the stream's URL, and what the worker inherited."""
+    masks, public = redactor(), json.dumps(plain(spec), ensure_ascii=False)
+    secrets = secrets_in(url) if url != spec.point.video.path else set()
+
+    def masked(text: str) -> str:
+        return masks.inherited_values(masks.output(text, secrets), public)
+
+    error = outcome.error and masked(shortened(outcome.error, MAX_ERROR_CHARACTERS))
+    return replace(outcome, error=error, notes=list(map(masked, outcome.notes))), masked(log)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import axsweep
-from axsweep.launchers.watchdog import Watchdog
+from axsweep.launchers.watchdog import MAX_OUTPUT_MIB, Watchdog
 from axsweep.records.run import Outcome
 from axsweep.records.typed import build
 
@@ -42,6 +42,11 @@ class Ended(NamedTuple):
 def _environment(extra: Mapping[str, str]) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in WITHHELD}
     return inherited | dict(extra)
+
+
+def _nameless_file() -> IO[bytes]:
+    """In memory on Linux, so that a full TMPDIR costs no run."""
+    return open(os.memfd_create("axsweep"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()
 
 
 @contextlib.contextmanager
@@ -73,7 +78,7 @@ def run_worker(
 ) -> Ended:
     """Sleeps until the worker has ended. Its log is a file without a name, since it may show a password."""
     mark = secrets.token_hex(8)
-    with tempfile.TemporaryFile() as outcomes, tempfile.TemporaryFile() as log:
+    with _nameless_file() as outcomes, _nameless_file() as log:
         request = {"tasks": tasks, "timeout_s": timeout_s, "outcomes_fd": outcomes.fileno()}
         with _guard(mark, lock_fd) as guard:
             try:
@@ -90,14 +95,16 @@ def run_worker(
             except OSError as error:
                 return Ended([], Outcome("failed", f"cannot start the worker: {error.filename}: {error.strerror}"), "")
             guard.write(f"{worker.pid}\n".encode())
-            with Watchdog(worker, timeout_s) as watchdog:
+            with Watchdog(worker, timeout_s, [log, outcomes]) as watchdog:
                 worker.communicate(json.dumps(request).encode())
         outcomes.seek(0)
         finished = [build(Outcome, json.loads(line)) for line in outcomes if line.endswith(b"\n")]
-        timed_out = Outcome("timeout", f"no result after {timeout_s:g} s; if it is only slow, raise timeout=")
-        return Ended(
-            finished, timed_out if watchdog.timed_out else _death(worker.returncode), read_log(log), watchdog.paused_s
-        )
+        ending = _death(worker.returncode)
+        if watchdog.timed_out:
+            ending = Outcome("timeout", f"no result after {timeout_s:g} s; if it is only slow, raise timeout=")
+        elif watchdog.printed_too_much:
+            ending = Outcome("failed", f"it printed over the limit of {MAX_OUTPUT_MIB} MiB, and was ended; print less")
+        return Ended(finished, ending, read_log(log), watchdog.paused_s)
 
 
 def _death(code: int) -> Outcome:

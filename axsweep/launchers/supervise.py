@@ -72,10 +72,10 @@ def _measure(job: Job, machine: Machine, started_at: str, lock_fd: int, typed_ur
             directory=job.spec.directory,
             pass_fds=marks_fds,
         )
-        outcome = Outcome(**scrub(vars([*ended.outcomes, ended.ending][0]), url))
+        outcome, log = scrub([*ended.outcomes, ended.ending][0], ended.log, job.spec, url)
         if ended.paused_s:
             outcome = replace(outcome, disturbance=f"it was paused for about {ended.paused_s:.1f} s")
-        record = job.record(machine, started_at, outcome, scrub(ended.log, url))
+        record = job.record(machine, started_at, outcome, log)
         if record.result is not None:
             schema_of(record.producer, record.schema_version)
         for probe in reversed(probes):

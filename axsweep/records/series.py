@@ -48,7 +48,20 @@ class Series:
         return digest([self.track, self.machine, self.cpu_model, self.cpu_count, self.point_id])
 
 
+class MaskedRun(RunRecord):
+    """A stored run with a secret masked in its names or settings, which therefore no longer give its series' id."""
+
+    __slots__ = ("stored_series",)
+
+    @classmethod
+    def of(cls, run: RunRecord, series: Series) -> "MaskedRun":
+        object.__setattr__(masked := cls(**vars(run)), "stored_series", series)
+        return masked
+
+
 def series_of(run: RunRecord) -> Series:
+    if isinstance(stored := getattr(run, "stored_series", None), Series):
+        return stored
     machine = (run.pool or run.machine, run.cpu_model, run.cpu_count)
     return Series(run.track, *machine, run.producer, run.model, run.video, run.backend, run.cores, run.settings)
 

@@ -14,6 +14,7 @@ from axsweep.store.database import Database, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, NotFound
 from axsweep.store.filters import Filters
 from axsweep.store.location import Location
+from axsweep.store.masking import masked_rows
 from axsweep.store.migrate import migrate
 from axsweep.store.selection import conditions
 from axsweep.store.sqlite import SQLite
@@ -115,7 +116,8 @@ class History:
 
     def query(self, sql: str) -> tuple[list[str], list[Row]]:
         """The column names and all the rows of one read-only statement, in which nothing is a parameter."""
-        return self._database.query(storable(sql))
+        names, rows = self._database.query(storable(sql))
+        return names, masked_rows(names, rows)
 
 
 def _within_memory(sizes: dict[int, int]) -> list[list[int]]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from axsweep.errors import UserError
+from axsweep.records.redact import redactor, same_but_for_masks
 from axsweep.records.run import RunRecord
 from axsweep.store import reading
 from axsweep.store.grouping import Grouper
@@ -99,6 +100,8 @@ def _store(writer: Writer, grouper: Grouper, batch: list[tuple[str, Line]]) -> i
 def _check_same(place: str, run: RunRecord, known: RunRecord) -> None:
     # Marks and a sweep's size are merged, not compared: either side may have learnt of them later.
     merged = ("marks", "sweep_planned", "sweep" if run.sweep == UNNAMED else None)
-    if differing := [name for name, value in vars(run).items() if name not in merged and value != getattr(known, name)]:
+    differing = [name for name, value in vars(run).items() if name not in merged and value != getattr(known, name)]
+    masked = redactor().record(run) if differing else run  # as it would have been stored
+    if differing := [name for name in differing if not same_but_for_masks(getattr(masked, name), getattr(known, name))]:
         remedy = "a stored run is never changed, so give this one an id of its own if it is another run"
         raise refusal(place, f"there is already a run {run.id}, which differs in {', '.join(differing)}; {remedy}")

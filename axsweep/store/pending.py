@@ -1,11 +1,13 @@
 """Move what waits in a spool into its history."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from axsweep.errors import UserError
-from axsweep.store import HistoryError, HistoryUnavailable, Location, open_history
-from axsweep.store.spool import Spool
+from axsweep.formatting import counted
+from axsweep.records.run import RunRecord
+from axsweep.store import Filters, History, HistoryError, HistoryUnavailable, Location, NotFound, open_history
+from axsweep.store.spool import CorruptRecord, Spool
 
 PATIENCE_S = 10.0
 
@@ -15,7 +17,7 @@ def drain(location: Location, say: Callable[[str], None], wait_s: float = PATIEN
 
     With `sweeps`, the history also learns of each planned sweep, so that one that dies early still shows as unfinished.
     """
-    spool, stored = Spool(location.spool), 0
+    spool, stored, moved = Spool(location.spool), 0, set()
     with open_history(location, create=True, wait_s=wait_s) as history:
         for sweep in filter(None, map(spool.sweep, spool.sweep_ids() if sweeps else ())):
             history.add_sweep(sweep)
@@ -23,14 +25,30 @@ def drain(location: Location, say: Callable[[str], None], wait_s: float = PATIEN
             try:
                 if record := spool.record(run_id):
                     stored += history.add_runs([record])
+                    moved.add(record.sweep)
             except HistoryUnavailable:
                 raise
             except UserError as error:
-                say(f"Run {run_id} stays in {spool.folder}: {error}")
+                sweep_id = run_id.rpartition(".")[0]
+                if isinstance(error, CorruptRecord) and sweep_id in spool.sweep_ids():
+                    with contextlib.suppress(OSError):
+                        spool.set_aside(run_id)
+                    say(f"{error}\nIt is set aside, and `axsweep resume {sweep_id}` makes that run again.")
+                else:
+                    say(f"Run {run_id} stays in {spool.folder}: {error}")
             else:
                 with contextlib.suppress(OSError):
                     spool.drop_record(run_id)
+        _drop_finished_plans(spool, history, moved)
     return stored
+
+
+def _drop_finished_plans(spool: Spool, history: History, sweep_ids: set[str]) -> None:
+    """Those of sweeps that ended while their runs had to wait in the spool."""
+    for sweep in map(history.sweep, sweep_ids.intersection(spool.sweep_ids())):
+        if sweep.stored >= (sweep.planned or 0):
+            with contextlib.suppress(UserError, OSError), spool.lock_plan(sweep.id):
+                spool.drop_plan(sweep.id)
 
 
 def store_pending(location: Location, say: Callable[[str], None]) -> None:
@@ -50,10 +68,15 @@ class SpoolDrainer:
 
     def __init__(self, location: Location, say: Callable[[str], None]) -> None:
         self._location, self._say, self._failing = location, say, False
+        self._copies: dict[str, RunRecord] = {}
+
+    @property
+    def _wait_s(self) -> float:
+        return 0.1 if self._failing else PATIENCE_S
 
     def store(self, *, first: bool = False, last: bool = False) -> None:
         try:
-            drain(self._location, self._say, PATIENCE_S if last or not self._failing else 0.1, sweeps=first)
+            drain(self._location, self._say, PATIENCE_S if last else self._wait_s, sweeps=first)
         except HistoryError as error:
             if last or not self._failing:
                 self._say(
@@ -63,6 +86,34 @@ class SpoolDrainer:
             self._failing = True
         else:
             self._failing = False
+
+    def keep_copies(self, sweep_ids: set[str]) -> None:
+        """Read the runs that these sweeps have already stored, for `store_again`."""
+        with contextlib.suppress(HistoryError), open_history(self._location, wait_s=self._wait_s) as history:
+            for sweep_id in sweep_ids - {record.sweep for record in self._copies.values()}:
+                with contextlib.suppress(NotFound):
+                    self._copies |= {record.id: record for record in history.records(Filters().where(sweep=sweep_id))}
+
+    def store_again(self, records: Sequence[RunRecord]) -> None:
+        """Of these records and the earlier ones, store those that are lost, as when the history was deleted."""
+        self._copies |= {record.id: record for record in records}
+        spool = Spool(self._location.spool)
+        # The spool first: a record moves only from there to the history, so none can be missed in both.
+        kept = set(spool.run_ids())
+        try:
+            with open_history(self._location, wait_s=self._wait_s) as history:
+                for sweep_id in {record.sweep for record in self._copies.values()}:
+                    with contextlib.suppress(NotFound):
+                        kept |= history.run_ids(Filters().where(sweep=sweep_id))
+        except HistoryUnavailable:  # it is still there, with what it held
+            return
+        except HistoryError:
+            pass
+        if lost := [record for record in self._copies.values() if record.id not in kept]:
+            self._say(f"{self._location.shown} has lost {counted(len(lost), 'run')} of this sweep; storing again.")
+            for record in lost:
+                spool.put_record(record)
+            self.store(last=True)
 
     def open(self) -> None:
         """Refuses a history that can never be written, before anything is measured for it."""

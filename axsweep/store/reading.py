@@ -10,11 +10,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func, null, or_, select
 
+from axsweep.records.redact import redactor
 from axsweep.records.run import Counter, Mark, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS
 from axsweep.records.series import Sample, Series
 from axsweep.store.errors import HistoryError
 from axsweep.store.filters import Filters
+from axsweep.store.masking import masked_run, masked_series
 from axsweep.store.selection import Condition, conditions, matches, sweep_keys
 from axsweep.store.tables import (
     FACT,
@@ -59,7 +61,8 @@ def series(connection: Connection, where: Sequence[Condition]) -> dict[int, tupl
     runs = {key: (first, count) for key, first, count in connection.execute(query)}
     rows = connection.execute(select(SERIES).where(one_of(SERIES.c.key, runs))).all()
     ordered = sorted(rows, key=lambda row: (runs[row.key][0], row.model, row.video, row.cores or 0, row.id))
-    return {row.key: (Series(**json.loads(row.definition)), runs[row.key][1]) for row in ordered}
+    masks = redactor()
+    return {row.key: (masked_series(Series(**json.loads(row.definition)), masks), runs[row.key][1]) for row in ordered}
 
 
 def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
@@ -69,7 +72,7 @@ def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
     for key, _, *mark in connection.execute(marked):
         marks[key].append(Mark(*mark))
     query = select(RUN.c.key, RUN.c.id, RECORD.c.result, RECORD.c.fields).join(RECORD, RECORD.c.run_key == RUN.c.key)
-    found = {}
+    found, masks = {}, redactor()
     for key, name, result, packed in connection.execute(query.where(*where)).all():
         try:
             fields = json.loads(zlib.decompress(packed))
@@ -77,7 +80,7 @@ def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
         except (zlib.error, ValueError) as error:
             raise HistoryError(f"the history's record of run {name} is corrupt ({error}); restore a backup") from None
         fields["counters"] = [Counter(**counter) for counter in fields["counters"]]
-        found[key] = RunRecord(**fields, marks=marks.get(key, []))
+        found[key] = masked_run(RunRecord(**fields, marks=marks.get(key, [])), masks)
     return found
 
 
@@ -140,7 +143,8 @@ def provenance(connection: Connection, where: Sequence[Condition], names: Sequen
     for run, keys in connection.execute(select(RUN.c.id, func.coalesce(of_run.scalar_subquery(), "")).where(*where)):
         found[run] = by_keys.setdefault(keys, {})
     needed = {int(key) for keys in by_keys for key in keys.split()}
-    facts = {str(row.key): row[1:] for row in connection.execute(select(FACT).where(one_of(FACT.c.key, needed)))}
+    rows, masks = connection.execute(select(FACT).where(one_of(FACT.c.key, needed))), redactor()
+    facts = {str(key): (name, masks.value(name, value)) for key, name, value in rows}
     for keys, shared in by_keys.items():
         shared.update(sorted(facts[key] for key in keys.split()))
     return found

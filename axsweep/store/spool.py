@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from axsweep.errors import UserError
 from axsweep.host.lock import try_lock
+from axsweep.records.redact import redactor
 from axsweep.records.run import RunRecord, SweepRecord
 from axsweep.records.typed import build, plain
 from axsweep.whole_file import replacing
@@ -16,6 +17,10 @@ from axsweep.whole_file import replacing
 T = TypeVar("T")
 _RECORD = ".run.json"
 _PLAN = ".plan.jsonl"
+
+
+class CorruptRecord(UserError):
+    """A file in the spool cannot be read as a run."""
 
 
 def _sync_folder(path: Path) -> None:
@@ -46,8 +51,10 @@ class Spool:
     def run_ids(self) -> list[str]:
         return self._names(_RECORD)
 
-    def put_record(self, record: RunRecord) -> None:
-        write_whole(self.folder / f"{record.id}{_RECORD}", record)
+    def put_record(self, record: RunRecord) -> RunRecord:
+        """Returns the record as it was written, with its secrets masked."""
+        write_whole(self.folder / f"{record.id}{_RECORD}", masked := redactor().record(record))
+        return masked
 
     def record(self, run_id: str) -> RunRecord | None:
         """None if it is not there, as when another process has just stored it."""
@@ -56,11 +63,15 @@ class Spool:
             return build(RunRecord, json.loads(path.read_bytes()))
         except FileNotFoundError:
             return None
-        except (OSError, ValueError, UserError) as error:
-            raise UserError(f"{path} is not a run's record: {error}") from None
+        except (OSError, ValueError, RecursionError, UserError) as error:
+            raise CorruptRecord(f"{path} is not a run's record: {error}") from None
 
     def drop_record(self, run_id: str) -> None:
         (self.folder / f"{run_id}{_RECORD}").unlink(missing_ok=True)
+
+    def set_aside(self, run_id: str) -> None:
+        """Rename a corrupt record, so that its run counts as not made."""
+        (self.folder / f"{run_id}{_RECORD}").replace(self.folder / f"{run_id}.corrupt")
 
     def sweep_ids(self) -> list[str]:
         """The sweeps that have runs left to make, oldest first."""
@@ -98,4 +109,6 @@ class Spool:
             raise UserError(f"cannot read the plan {path}: {error}") from None
 
     def drop_plan(self, sweep_id: str) -> None:
-        (self.folder / f"{sweep_id}{_PLAN}").unlink(missing_ok=True)
+        """The plan stays while a record of its sweep waits here, so that a lost one can be made again."""
+        if not any(run_id.startswith(f"{sweep_id}.") for run_id in self.run_ids()):
+            (self.folder / f"{sweep_id}{_PLAN}").unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, TableClause, func, select, update
 
+from axsweep.records.redact import redactor
 from axsweep.records.run import TAG_PREFIX, Mark, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS, finite, metrics_of, schema_of, stages_of
 from axsweep.records.series import series_of
@@ -53,6 +54,7 @@ class Writer:
 
     def __init__(self, database: Database, connection: Connection) -> None:
         self._database, self.connection = database, connection
+        self._masks = redactor()
         self._metric_keys = publish_catalogue(database, connection)
         self._rows: dict[TableClause, list[Row]] = {table: [] for table in _PARENTS_FIRST}
         tops = [select(func.coalesce(func.max(table.c.key), 0)).scalar_subquery() for table in (SWEEP, SERIES, RUN)]
@@ -91,7 +93,7 @@ class Writer:
         new: dict[str, RunRecord] = {}
         for run in runs:
             if (name := storable(run.id)) not in stored:
-                new.setdefault(name, run)
+                new.setdefault(name, self._masks.record(run))
         if not new:
             return 0
         sweep_keys = self.add_sweeps(
@@ -116,9 +118,9 @@ class Writer:
         for batch in batches(marks):
             held: dict[int, list[Row]] = {key: [] for key, _ in batch}
             for row in self.connection.execute(select(MARK).where(one_of(MARK.c.run_key, held))):
-                held[row.run_key].append(row[2:])
+                held[row.run_key].append((row.kind, self._masks.text(row.reason), row.at))
             for key, mark in batch:
-                if (values := _row(mark.kind, mark.reason, mark.at)) not in held[key]:
+                if (values := _row(mark.kind, self._masks.text(mark.reason), mark.at)) not in held[key]:
                     self._rows[MARK].append((key, len(held[key]), *values))
                     held[key].append(values)
                     added += 1

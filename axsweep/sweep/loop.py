@@ -51,18 +51,19 @@ class RunLoop:
         while jobs := strategy.ask():
             self.listener.round_began(jobs)
             self._drainer.store(first=True)
+            self._drainer.keep_copies({job.sweep.id for job in jobs})
             round_ends_at = len(records) + len(jobs)
             for (launcher, directory), group in groupby(jobs, lambda job: (job.spec.launcher, job.spec.directory)):
                 commit = git_provenance(directory)
                 alike = [replace(job, provenance=commit | job.provenance) for job in group]
                 with contextlib.closing(launcher.launch(alike, self._context)) as launched:
                     for record in launched:
-                        records.append(record)
-                        self._keep(record, strategy, last=len(records) == round_ends_at)
+                        records.append(self.spool.put_record(record))
+                        self._keep(records[-1], strategy, last=len(records) == round_ends_at)
+            self._drainer.store_again(records)
         return records
 
     def _keep(self, record: RunRecord, strategy: Strategy, *, last: bool) -> None:
-        self.spool.put_record(record)
         try:
             strategy.tell(record)
         except UserError:

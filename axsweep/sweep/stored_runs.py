@@ -1,5 +1,6 @@
 """Plan to measure stored runs' points again, and find what has changed since they were measured."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from axsweep.inputs.files import changed
 from axsweep.inputs.git import git_provenance
 from axsweep.launchers.passwords import reveal
 from axsweep.records.run import RunRecord, SweepRecord
+from axsweep.records.secret_shapes import MASK
 from axsweep.records.spec import RunSpec
 from axsweep.records.typed import build
 from axsweep.sweep.checks import check_inputs
@@ -26,7 +28,11 @@ def spec_of(run: RunRecord) -> RunSpec:
         raise UserError(f"run {run.id} was imported without its config, so it cannot be measured again")
     spec = replace(build(RunSpec, data), tags=run.tags)
     reveal(spec.point.video.path or "", {})
-    return spec
+    # An earlier release stored some secrets as settings. The worker now has to inherit them.
+    if absent := [name for name, value in spec.point.env.items() if MASK in value and name not in os.environ]:
+        raise UserError(f"run {run.id} had a secret in env.{absent[0]}; export it as {absent[0]}, and runs inherit it")
+    env = {name: value for name, value in spec.point.env.items() if MASK not in value}
+    return replace(spec, point=replace(spec.point, env=env))
 
 
 def measured_elsewhere(run: RunRecord) -> bool:

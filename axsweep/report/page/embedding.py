@@ -7,13 +7,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from axsweep.records.redact import redact
+from axsweep.records.secret_shapes import mask_shapes
 from axsweep.report.table import printable
 
 
 def sendable(text: str) -> str:
     """With no password and no control character. Escaping is left to the template and the script."""
-    return printable(redact(text))
+    return printable(mask_shapes(text))
 
 
 def packed(data: Any) -> Markup:
