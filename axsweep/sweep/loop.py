@@ -13,6 +13,7 @@ from axsweep.records.run import RunRecord
 from axsweep.store import Filters, HistoryError, Location, open_history
 from axsweep.store.pending import SpoolDrainer
 from axsweep.store.spool import Spool
+from axsweep.sweep.recipe_inputs import OneVersionOfEachFile
 
 
 class Strategy(Protocol):
@@ -40,6 +41,7 @@ class RunLoop:
         self.location, self.listener, self.spool = location, listener, Spool(location.spool)
         self._drainer = SpoolDrainer(location, listener.say)
         self._context = LaunchContext(listener.say, typed_urls or {}, self.spool, self._stored)
+        self._one_version = OneVersionOfEachFile(self._stored_runs_of)
 
     def open_history(self) -> None:
         """Store what waits in the spool. Refuses a history that can never be written, before anything is measured."""
@@ -58,7 +60,7 @@ class RunLoop:
                 alike = [replace(job, provenance=commit | job.provenance) for job in group]
                 with contextlib.closing(launcher.launch(alike, self._context)) as launched:
                     for record in launched:
-                        records.append(self.spool.put_record(record))
+                        records.append(self.spool.put_record(self._one_version.checked(record)))
                         self._keep(records[-1], strategy, last=len(records) == round_ends_at)
             self._drainer.store_again(records)
         return records
@@ -71,6 +73,11 @@ class RunLoop:
             raise
         self._drainer.store(last=last)
         self.listener.run_finished(record)
+
+    def _stored_runs_of(self, sweep_id: str) -> list[RunRecord]:
+        with contextlib.suppress(HistoryError), open_history(self.location) as history:
+            return list(history.records(Filters().where(sweep=sweep_id)))
+        return []
 
     def _stored(self, run_id: str) -> RunRecord | None:
         with contextlib.suppress(HistoryError), open_history(self.location) as history:

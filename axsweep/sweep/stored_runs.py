@@ -16,6 +16,7 @@ from axsweep.records.typed import build
 from axsweep.sweep.checks import check_inputs
 from axsweep.sweep.format_0001 import spec_in_provenance
 from axsweep.sweep.plan import Plan
+from axsweep.sweep.recipe_inputs import used_file_changes
 
 
 def spec_of(run: RunRecord) -> RunSpec:
@@ -58,6 +59,7 @@ def input_changes(run: RunRecord, spec: RunSpec, plan: Plan) -> list[str]:
         for role, file in plan.files_of(spec).items()
         if (before := run.provenance.get(f"{role}.sha256", "unknown")) != file.sha256
     ]
+    changes += used_file_changes(run)
     before, now = (facts.get("git.commit", "none") for facts in (run.provenance, git_provenance(spec.directory)))
     return changes + ([f"the git commit has changed ({before[:12]}, now {now[:12]})"] if before != now else [])
 
