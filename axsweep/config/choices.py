@@ -63,7 +63,7 @@ class Splitter:
             return None
         if text.lower().endswith(ENDINGS):
             raise UserError(f"{key}={text}: give a config by its name, and keep its file in conf/{group}/")
-        if key in _FILE_FIELDS and (_LOOKS_LIKE_A_FILE.search(text) or os.path.isfile(text)):
+        if key in _FILE_FIELDS and (_LOOKS_LIKE_A_FILE.search(text) or os.path.exists(text)):
             return {"recipe" if key == "model" and text.lower().endswith(".py") else "path": value}
         raise self._search_path.no_such_config(group, unknown[0])
 

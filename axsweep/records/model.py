@@ -1,5 +1,6 @@
 """A model's config: its files, and the steps before and after it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -7,7 +8,7 @@ from axsweep.records.typed import Fraction, Name, PositiveFloat, PositiveInt, Ru
 
 Color = Literal["rgb", "bgr", "gray"]
 Layout = Literal["nchw", "nhwc"]
-YoloFlavor = Literal["v5", "v8", "v10"]
+Flavor = Literal["v5", "v7", "v8", "v10", "obb", "yolox", "rtdetr", "detr", "ssd", "yunet"]
 Level = Annotated[int, Rule("an integer from 0 to 255", lambda value: 0 <= value <= 255)]
 CropFraction = Annotated[float, Rule("a number from 0.1 to 1", lambda value: 0.1 <= value <= 1)]
 
@@ -27,13 +28,17 @@ class Preprocess:
 
 @dataclass(frozen=True)
 class Postprocess:
-    kind: Literal["none", "top_k", "yolo", "ssd"] = "none"
+    kind: Literal["none", "top_k", "boxes", "yolo", "ssd"] = "none"
     k: PositiveInt = 5
     softmax: bool = False
-    flavor: YoloFlavor | None = None
+    flavor: Flavor | None = None
     confidence: Fraction = 0.25
     iou: Fraction = 0.45
     max_detections: PositiveInt = 300
+
+    @property
+    def gives_boxes(self) -> bool:
+        return self.kind not in ("none", "top_k")
 
 
 @dataclass(frozen=True)
@@ -51,3 +56,18 @@ class Model:
         """The keys that are set, and that only a pipeline built from this config would honour."""
         plain_file = Model(self.name, self.path, self.recipe)
         return [f"model.{key}" for key, value in vars(self).items() if value != getattr(plain_file, key)]
+
+    def idle_settings(self) -> Iterator[str]:
+        """A fault for each setting that the other settings leave with no effect."""
+        before, after = self.preprocess, self.postprocess
+        needs: list[tuple[str, tuple[str, ...], bool, str]] = [
+            ("preprocess", ("pad",), before.fit == "letterbox", "fit=letterbox"),
+            ("preprocess", ("crop_fraction",), before.fit == "center_crop", "fit=center_crop"),
+            ("postprocess", ("k", "softmax"), after.kind == "top_k", "kind=top_k"),
+            ("postprocess", ("flavor", "confidence", "iou", "max_detections"), after.gives_boxes, "kind=boxes"),
+        ]
+        for section, keys, is_met, need in needs:
+            given, default = getattr(self, section), getattr(Model(), section)
+            for key in () if is_met else keys:
+                if (value := getattr(given, key)) != getattr(default, key):
+                    yield f"model.{section}.{key}={value} has no effect without model.{section}.{need}; remove it"

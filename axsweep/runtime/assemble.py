@@ -1,30 +1,63 @@
 """Build the pipeline that a model's config describes."""
 
+from dataclasses import replace
+
 from axsweep.errors import UserError
-from axsweep.records.model import Model
+from axsweep.records.model import Color, Model, Postprocess, Preprocess
 from axsweep.runtime import op
+from axsweep.runtime.ops.detection import Decode
+from axsweep.runtime.ops.inference import Inference
+from axsweep.runtime.ops.model_inputs import ImageInput
 
 
 def pipeline_for(model: Model) -> op.Operator:
     """Not yet optimized. Raises UserError."""
     if model.path is None:
         raise UserError("the model has no file; set model.path, or model.recipe")
+    if idle := list(model.idle_settings()):
+        raise UserError(f"{model.path}: {'. '.join(idle)}")
     before, after = model.preprocess, model.postprocess
     inference = op.load(model.path, shape=model.shape, layout=model.layout, inputs=model.inputs)
     image = inference.image_input()
     with inference.naming_the_file():
         size = image.size()
-        if before.fit == "letterbox":
-            steps = [op.letterbox(*size, before.pad)]
-        else:
-            steps = [op.resize(*size) if before.fit == "resize" else op.center_crop(*size, before.crop_fraction)]
-        if before.color in ("bgr", "gray") and image.channels == 3:
-            steps.append(op.color(before.color))
-        steps.append(op.seq(op.to_tensor(before.mean, before.std, scale=before.scale), inference))
-    if after.kind == "top_k":
-        steps.append(op.top_k(after.k, after.softmax))
-    elif after.kind != "none":
-        yolo = after.kind == "yolo"
-        decode = op.decode_yolo(after.confidence, after.flavor) if yolo else op.decode_ssd(*size, after.confidence)
-        steps += [decode, op.nms(after.iou, after.max_detections), op.frame_boxes()]
-    return op.seq(*steps)
+    last_steps = [op.top_k(after.k, after.softmax)] if after.kind == "top_k" else []
+    if after.gives_boxes:
+        decode = _decoder(after, size).after_model(inference.facts)
+        if before.mean is None and before.std is None and decode.expected(lambda head: head.takes_raw_bgr):
+            color: Color = "bgr" if image.channels == 3 else "gray"
+            before = replace(before, scale=before.scale or 1, color=before.color or color)
+        last_steps = [*_with_nms(decode, after, model.path), op.frame_boxes()]
+    with inference.naming_the_file():
+        return op.seq(*_first_steps(before, image, inference), *last_steps)
+
+
+def _first_steps(before: Preprocess, image: ImageInput, inference: Inference) -> list[op.Operator]:
+    size = image.size()
+    if before.fit == "letterbox":
+        steps = [op.letterbox(*size, before.pad)]
+    else:
+        steps = [op.resize(*size) if before.fit == "resize" else op.center_crop(*size, before.crop_fraction)]
+    if before.color in ("bgr", "gray") and image.channels == 3:
+        steps.append(op.color(before.color))
+    elif before.color == "bgr":
+        raise UserError("model.preprocess.color=bgr has no effect, since a model with one channel gets grey; remove it")
+    return [*steps, op.to_tensor(before.mean, before.std, scale=before.scale), inference]
+
+
+def _decoder(after: Postprocess, size: tuple[int, int]) -> Decode:
+    """The three read the same heads. They differ in the name of the stage, which histories hold."""
+    if after.kind == "ssd":
+        return op.decode_ssd(*size, after.confidence, after.flavor)
+    return (op.decode_yolo if after.kind == "yolo" else op.decode_boxes)(after.confidence, after.flavor)
+
+
+def _with_nms(decode: Decode, after: Postprocess, path: str) -> list[op.Operator]:
+    if not decode.expected(lambda head: not head.needs_nms):
+        return [decode, op.nms(after.iou, after.max_detections)]
+    if after.iou != Postprocess.iou:
+        raise UserError(
+            f"{path}: model.postprocess.iou={after.iou} has no effect, since this model ships its own NMS or needs "
+            "none; remove it"
+        )
+    return [decode.in_place_of_nms(after.max_detections)]

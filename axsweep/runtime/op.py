@@ -7,11 +7,12 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from axsweep.records.model import Color, Layout, Postprocess, Preprocess, YoloFlavor
+from axsweep.records.model import Color, Flavor, Layout, Postprocess, Preprocess
 from axsweep.records.point import Backend
 from axsweep.runtime.ops import postprocess
 from axsweep.runtime.ops.base import Function, Seq, as_operator
 from axsweep.runtime.ops.base import Operator as Operator
+from axsweep.runtime.ops.detection import Decode, Nms
 from axsweep.runtime.ops.images import CenterCrop, ConvertColor, Fit, Letterbox
 from axsweep.runtime.ops.inference import Inference
 from axsweep.runtime.ops.tensors import Numbers, ToTensor
@@ -89,19 +90,32 @@ def top_k(k: int = Postprocess.k, softmax: bool = Postprocess.softmax) -> Operat
     return Function(partial(postprocess.top_k, k=k, softmax=softmax))
 
 
-def decode_yolo(confidence: float = Postprocess.confidence, flavor: YoloFlavor | None = None) -> Operator:
-    """Rows of x1, y1, x2, y2, score, class, in the model's pixels. The flavour follows the output's shape."""
-    return Function(partial(postprocess.decode_yolo, confidence=confidence, flavor=flavor))
+def decode_boxes(confidence: float = Postprocess.confidence, flavor: Flavor | None = None) -> Decode:
+    """Rows of x1, y1, x2, y2, score, class, in the model's pixels. A head that it cannot read raises UserError.
+
+    Directly after `load` it also has the model's metadata and the names of its outputs.
+    """
+    return Decode("decode_boxes", confidence, flavor)
 
 
-def decode_ssd(width: int, height: int, confidence: float = Postprocess.confidence) -> Operator:
-    """The same rows, from class scores (the first is the background) and corners from 0 to 1 of this size."""
-    return Function(partial(postprocess.decode_ssd, width=width, height=height, confidence=confidence))
+def decode_yolo(confidence: float = Postprocess.confidence, flavor: Flavor | None = None) -> Decode:
+    """`decode_boxes` under another stage name."""
+    return Decode("decode_yolo", confidence, flavor)
+
+
+def decode_ssd(
+    width: int, height: int, confidence: float = Postprocess.confidence, flavor: Flavor | None = None
+) -> Decode:
+    """The same, and boxes that run from 0 to 1 are scaled to this size."""
+    return Decode("decode_ssd", confidence, flavor, (width, height))
 
 
 def nms(iou: float = Postprocess.iou, max_detections: int = Postprocess.max_detections) -> Operator:
-    """Drop each detection that overlaps a better one of its class by more than `iou`."""
-    return Function(partial(postprocess.nms, iou=iou, max_detections=max_detections))
+    """Drop each detection that overlaps a better one of its class by more than `iou`.
+
+    With the default `iou`, it is left out after a head that ships its own NMS or needs none.
+    """
+    return Nms(iou, max_detections)
 
 
 def frame_boxes() -> Operator:

@@ -13,6 +13,7 @@ from axsweep.errors import UserError
 from axsweep.host.lock import machine_lock
 from axsweep.inputs.files import DEMO, InputFile, declared_files, demo_folder, locate_file, shown_path, with_real_paths
 from axsweep.launchers.process import run_worker
+from axsweep.model_formats import folder_fault
 from axsweep.records.model import Model
 from axsweep.records.point import Point, Video
 from axsweep.records.run import Outcome
@@ -42,8 +43,11 @@ def check_inputs(
         if any(path.startswith(DEMO) for path in declared):
             _make_demo(lock_fd)
         files: dict[str, InputFile] = {}
+        models = {point.model.path for point in points}
         for path in declared:
             try:
+                if path in models and os.path.isdir(path):
+                    raise UserError(folder_fault(shown_path(path)))
                 files[path] = locate_file(path)
             except UserError as error:
                 faults.append(str(error))
@@ -103,19 +107,22 @@ def _counter_faults(points: Sequence[Point]) -> list[str]:
 
 
 def _checks(points: Iterable[Point], files: dict[str, InputFile], here: bool) -> list[_Check]:
-    """Each video once, and each model once for each way in which it is loaded."""
+    """Each video once, and each model once for each way in which it is loaded, on the first of its videos."""
     checks: dict[str, _Check] = {}
     for point in points:
         declared = declared_files(point)
         real = with_real_paths(point, {role: files[path] for role, path in declared.items() if path in files})
-        wanted = []
+        wanted, video = [], Video()
         if declared.get("video") in files:
             video = Video(path=files[declared["video"]].paths[0])
             wanted.append(_Check("check_video", Point(video=video), declared["video"]))
         model = declared.get("model", "")
         if (not model or model in files) and (to_check := point.backend.point_to_check(real, here)):
             wanted.append(_Check("check", to_check, model))
-        checks |= {repr(check): check for check in wanted}
+        for check in wanted:
+            # The video joins after the key is made, so that more videos cost no more loads of a model.
+            with_video = check.point if check.point.video.path else replace(check.point, video=video)
+            checks.setdefault(repr(check), check._replace(point=with_video))
     return list(checks.values())
 
 

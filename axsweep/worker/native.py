@@ -26,6 +26,7 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
     budget = {name: value for name, value in asdict(point.budget).items() if name != "name"}
     # The scope stays open while measuring, since a step may load its model on its first frame.
     with engines.using(point.backend, point.cores) as scope, contextlib.closing(Clip(point.video.path)) as clip:
+        scope.keep_cold = not point.budget.warmup
         pipeline, load_ms = _load(point)
         # First, while a stateful step is still fresh, unless that would warm a pipeline that is wanted cold.
         sketch = fingerprint(pipeline, clip) if point.budget.warmup else None
@@ -50,7 +51,7 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
 
 
 def _load(point: Point) -> tuple[Any, float]:
-    """The optimized pipeline, and the time in ms that building it took, which leaves out importing the engine."""
+    """The optimized pipeline, and the time in ms that building it took, less importing the engine and any trial run."""
     from axsweep.runtime import assemble, op
 
     build_pipeline = load_recipe(point.model.recipe) if point.model.recipe else None
@@ -63,7 +64,7 @@ def _load(point: Point) -> tuple[Any, float]:
             f"{point.model.recipe}: build_pipeline must return a pipeline, such as op.seq(...), not {built!r}"
         )
     pipeline = op.seq(built).optimized()
-    return pipeline, 1000 * (time.perf_counter() - started)
+    return pipeline, 1000 * (time.perf_counter() - started) - engines.current().trial_ms
 
 
 def _drift_notes(throughput: dict[str, Any]) -> list[str]:
@@ -74,17 +75,17 @@ def _drift_notes(throughput: dict[str, Any]) -> list[str]:
 
 
 def check(point: Point) -> Outcome:
-    """Load the model and feed it a frame. A recipe's model may be of any kind, so only its file is looked at."""
+    """Try the model on the video. A recipe's model may be of any kind, so only its file is looked at."""
     path = point.model.path
     assert path
     files = model_files(path)
     if not point.model.recipe:
-        import numpy as np
+        from axsweep.worker.model_check import try_on_frames
 
         try:
             with engines.using(point.backend, 1):
                 pipeline, _ = _load(point)
-                pipeline(np.full((64, 64, 3), 128, np.uint8))
+                try_on_frames(pipeline, point)
         except UserError:
             raise
         except Exception as error:  # each engine has its own kinds

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import helper
 
 from axsweep.errors import UserError
 from axsweep.runtime import op
+from benchmarks.nms import candidates, plain_nms
 from tests.runtime.builders import configured, quadrants, tensor_info, write_graph
 
 FOUND = [[8, 12, 24, 20, 0.75, 1]]
@@ -70,3 +71,12 @@ def test_nms_matches_its_definition(rows, most):
         if all(other[5] != box[5] or overlap(box, other) <= 0.25 for other in kept):
             kept.append(box)
     assert op.nms(0.25, most)(np.array(boxes, np.float32).reshape(-1, 6)).tolist() == kept[:most]
+
+
+@given(
+    st.integers(0, 700), st.integers(1, 300), st.integers(0, 99), st.sampled_from([0, 0.45, 0.9]), st.integers(1, 400)
+)
+@settings(max_examples=40, deadline=None)
+def test_nms_of_many_candidates_matches_the_plain_loop(count, objects, seed, iou, most):
+    boxes = candidates(count, objects, seed)
+    np.testing.assert_array_equal(op.nms(iou, most)(boxes), plain_nms(boxes, iou, most))

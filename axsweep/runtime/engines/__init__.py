@@ -3,7 +3,7 @@
 import pkgutil
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +28,8 @@ class Engine(ABC):
     """
 
     inputs: list[Input]
+    output_names: Sequence[str] = ()  # in the order in which `run` gives them
+    metadata: Mapping[str, str] = {}  # what the exporter wrote into the file
 
     @classmethod  # noqa: B027 (optional)
     def check_settings(cls, backend: Any) -> None:
@@ -56,6 +58,8 @@ class EngineScope:
     backend: Backend = field(default_factory=Backend)
     cores: int | None = None
     started: list[dict[str, str]] = field(default_factory=list)
+    keep_cold: bool = False  # a decoder's trial run of a model must not warm the engine that will be measured
+    trial_ms: float = 0.0  # spent on such runs
     opener: int = field(default_factory=threading.get_ident)
 
     def settings(self) -> dict[str, str]:

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from axsweep.errors import UserError
+from axsweep.model_formats import folder_fault
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _EXTERNAL_DATA_KEY = b"\x0a\x08location\x12"  # as protobuf writes it
+_MOST_PROTOBUF_BYTES = 2**31 - 1
 
 
 def model_files(path: str | os.PathLike[str]) -> list[Path]:
@@ -18,6 +20,8 @@ def model_files(path: str | os.PathLike[str]) -> list[Path]:
     The path is the one given, unless it is a link and the side files lie beside its target.
     """
     path = Path(path)
+    if path.is_dir():
+        raise UserError(folder_fault(path))
     _check(path, str(path))
     for model in (path, path.resolve()):
         names = [model.with_suffix(".bin").name] if path.suffix.lower() == ".xml" else _external_data(model)
@@ -27,6 +31,32 @@ def model_files(path: str | os.PathLike[str]) -> list[Path]:
     for side_file in files[1:]:
         _check(side_file, f"{side_file}, which holds the weights of {path}")
     return files
+
+
+def with_linked_weights(path: Path, beside_target: bool = False) -> bytes | None:
+    """The whole ONNX model, if links lead its weights out of its folder, which engines refuse. Raises UserError.
+
+    `beside_target` is for an engine that does take weights from the folder to which the model's own link leads.
+    """
+    folders = [path.parent.resolve(), *([path.resolve().parent] if beside_target else [])]
+    names = [] if path.suffix.lower() == ".xml" else _external_data(path)
+    if all(any((path.parent / name).resolve().is_relative_to(folder) for folder in folders) for name in names):
+        return None
+    if any(os.path.isabs(name) or os.pardir in Path(name).parts for name in names):
+        return None  # the model itself names a file outside its folder, and the engine is right to refuse that
+    if sum(file.stat().st_size for file in (path, *(path.parent / name for name in names))) > _MOST_PROTOBUF_BYTES:
+        raise UserError(f"{path}: its weights are links, and over 2 GB; copy the folder with `cp -rL`")
+    import onnx
+
+    model = onnx.load(path, format="protobuf", load_external_data=False)
+    for tensor in _external_tensors(model):
+        place = {entry.key: entry.value for entry in tensor.external_data}
+        with (path.parent / place["location"]).open("rb") as file:
+            file.seek(int(place.get("offset", 0)))
+            tensor.raw_data = file.read(int(place.get("length", -1)))
+        tensor.ClearField("external_data")
+        tensor.ClearField("data_location")
+    return bytes(model.SerializeToString())
 
 
 def _check(path: Path, shown: str) -> None:
@@ -51,16 +81,17 @@ def _external_data(path: Path) -> list[str]:
     from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
     try:
-        return sorted(set(_locations(onnx.load(path, format="protobuf", load_external_data=False))))
+        tensors = _external_tensors(onnx.load(path, format="protobuf", load_external_data=False))
+        return sorted({entry.value for tensor in tensors for entry in tensor.external_data if entry.key == "location"})
     except DecodeError:
         return []  # not ONNX: whatever loads it has the last word
 
 
-def _locations(message: Any) -> Iterator[str]:
+def _external_tensors(message: Any) -> Iterator[Any]:
     """Tensors sit in initializers, attributes, subgraphs and functions, so every message is searched."""
     for field, value in message.ListFields():
         if field.name == "external_data":
-            yield from (entry.value for entry in value if entry.key == "location")
+            yield message
         elif field.message_type:
             for inner in [value] if hasattr(value, "ListFields") else value:
-                yield from _locations(inner)
+                yield from _external_tensors(inner)

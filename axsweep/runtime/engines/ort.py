@@ -13,6 +13,7 @@ from axsweep.backends.engines import OnnxRuntime
 from axsweep.errors import UserError
 from axsweep.runtime.engines import Engine, Input, tensorrt
 from axsweep.runtime.engines.lanes import Lanes
+from axsweep.runtime.engines.model_file import with_linked_weights
 from axsweep.runtime.engines.nvidia import Gpu, find_gpu
 from axsweep.runtime.engines.onnx_precision import onnx_precision
 from axsweep.runtime.engines.ort_settings import CPU, CUDA, LIBRARIES, TENSORRT, Settings, settings_of
@@ -53,7 +54,8 @@ class OrtEngine(Engine):
             )
             for put in self._session.get_inputs()
         ]
-        self._outputs = [put.name for put in self._session.get_outputs()]
+        self.output_names = [put.name for put in self._session.get_outputs()]
+        self.metadata = self._session.get_modelmeta().custom_metadata_map
 
     def start(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
         provider = self._settings.provider
@@ -82,7 +84,7 @@ class OrtEngine(Engine):
 
     def run(self, feed: dict[str, Any]) -> list[Any]:
         session = self._lanes.take() if self._lanes else self._session
-        outputs: list[Any] = session.run(self._outputs, feed)
+        outputs: list[Any] = session.run(self.output_names, feed)
         if self._lanes:
             self._lanes.give_back(session)
         return outputs
@@ -203,8 +205,9 @@ def _open(path: Path, settings: Settings, threads: int, save_optimized: Path | N
     providers = [(settings.provider, settings.provider_options)]
     if settings.provider == TENSORRT:  # what it cannot take stays on the same GPU
         providers.append((CUDA, {"device_id": settings.provider_options.get("device_id", "0")}))
+    model = with_linked_weights(path, beside_target=True) or str(path)
     try:
-        session = onnxruntime.InferenceSession(str(path), options, providers, enable_fallback=False)
+        session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
     except Exception as error:  # its exceptions share no base class
         subject = "backend.options" if path == _TINY_MODEL else path
         raise UserError(f"{subject}: ONNX Runtime cannot load it: {error}") from error

@@ -13,6 +13,7 @@ from axsweep.backends.engines import OpenVino
 from axsweep.errors import UserError, suggestion
 from axsweep.runtime.engines import Engine, Input, ov_settings
 from axsweep.runtime.engines.lanes import Lanes
+from axsweep.runtime.engines.model_file import with_linked_weights
 from axsweep.runtime.engines.ov_settings import PRECISION
 
 _CONVERTER = "openvino.tools.ovc"
@@ -61,14 +62,17 @@ class OpenVinoEngine(Engine):
         self.check_settings(backend)
         self._core = _core()
         self._device = backend.device.upper()
+        model = with_linked_weights(path) or path
         try:
-            self._model = self._core.read_model(path)
+            self._model = self._core.read_model(model)
         except Exception as error:
             raise UserError(f"{path}: OpenVINO cannot load it: {_last_words(error)}") from error
         self.inputs = [
             Input(_name(put), _shape(put.partial_shape), put.element_type.to_dtype().name) for put in self._model.inputs
         ]
         self._ports = {put.name: port for port, put in enumerate(self.inputs)}
+        self.output_names = [_output_name(put) for put in self._model.outputs]
+        self.metadata = _metadata(self._model)
 
     def start(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
         of_model = ov_settings.model_precision(self.path, self._model)
@@ -129,6 +133,18 @@ def _views(request: Any) -> list[Any]:
 def _name(put: Any) -> str:
     """An input may have several names, or none. Its node has the one that ONNX gave it."""
     return str(put.node.friendly_name if put.node.friendly_name in put.names or not put.names else put.any_name)
+
+
+def _output_name(put: Any) -> str:
+    """An output may also have the names of nodes that were merged into it. Its own starts its node's name."""
+    own = put.node.friendly_name.partition("/sink_port")[0]
+    return str(own if own in put.names else min(put.names, key=len, default=""))
+
+
+def _metadata(model: Any) -> dict[str, str]:
+    """`framework` has an ONNX file's metadata, and `model_info` what Ultralytics writes into an IR file."""
+    groups = [model.get_rt_info([name]).value for name in ("framework", "model_info") if model.has_rt_info([name])]
+    return {key: value for group in groups for key, value in group.items() if isinstance(value, str)}
 
 
 def _shape(shape: Any) -> tuple[int | str, ...]:

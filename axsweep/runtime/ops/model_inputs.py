@@ -8,6 +8,7 @@ import numpy as np
 from axsweep.errors import UserError, suggestion
 from axsweep.records.model import Layout
 from axsweep.runtime.engines import Input
+from axsweep.runtime.ops.heads.pairs import TARGET_SIZE_INPUT
 
 _CHANNEL_COUNTS = (1, 3)
 
@@ -40,8 +41,10 @@ def show(shape: Sequence[int | str]) -> str:
     return f"[{','.join(map(str, shape))}]"
 
 
-def split_inputs(inputs: Sequence[Input], given: Mapping[str, Any]) -> tuple[Input, dict[str, Any]]:
-    """The input that each frame feeds, and arrays for all the others. Raises UserError."""
+def split_inputs(
+    inputs: Sequence[Input], given: Mapping[str, Any], shape: Sequence[int] | None, layout: Layout | None
+) -> tuple[Input, dict[str, Any]]:
+    """The input that each frame feeds, at the shape asked for, and arrays for all the others. Raises UserError."""
     by_name = {put.name: put for put in inputs}
     for name in given:
         if name not in by_name:
@@ -49,12 +52,23 @@ def split_inputs(inputs: Sequence[Input], given: Mapping[str, Any]) -> tuple[Inp
     unfed = sorted((put for put in inputs if put.name not in given), key=lambda put: -len(put.shape))
     if not unfed:
         raise UserError("the model has no input left for the frame")
-    if others := unfed[1:]:
+    fed = with_shape(unfed[0], shape)
+    if TARGET_SIZE_INPUT in by_name and (size := image_size(fed, layout)):
+        given = {TARGET_SIZE_INPUT: size, **given}
+    if others := [put for put in unfed[1:] if put.name not in given]:
         listed = " and ".join(f'"{put.name}" ({put.dtype} {show(put.shape)})' for put in others)
         raise UserError(
             f"besides the frame, the model takes {listed}; give each a value, as in model.inputs.{others[0].name}=[...]"
         )
-    return unfed[0], {name: _constant(by_name[name], value) for name, value in given.items()}
+    return fed, {name: _constant(by_name[name], value, fed, layout) for name, value in given.items()}
+
+
+def image_size(put: Input, layout: Layout | None) -> tuple[int, int] | None:
+    """The width and height, if the input is an image of a fixed size."""
+    try:
+        return as_image(put, layout).size()
+    except UserError:
+        return None
 
 
 def with_shape(put: Input, shape: Sequence[int] | None) -> Input:
@@ -89,9 +103,32 @@ def as_image(put: Input, layout: Layout | None) -> ImageInput:
     return image
 
 
-def _constant(put: Input, value: Any) -> Any:
+def _filled_shape(put: Input, fed: Input, layout: Layout | None) -> tuple[int, ...]:
+    """A second image or a mask of dynamic size takes the frame's. Any other dynamic size is 1. Raises UserError."""
+    sizes = [size if isinstance(size, int) else 1 for size in put.shape]
+    open_axes = [axis for axis, size in enumerate(put.shape) if axis and isinstance(size, str)]
+    if len(put.shape) == len(fed.shape) == 3 and isinstance(put.shape[0], str) and open_axes == [1]:
+        open_axes.insert(0, 0)  # height, width and channels, with no batch
+    if len(open_axes) < 2 and not (open_axes and len(put.shape) > 3):
+        return tuple(sizes)
+    frame = image_size(fed, layout)
+    if frame and len(open_axes) == 2 and open_axes[1] == open_axes[0] + 1:
+        sizes[open_axes[0] : open_axes[1] + 1] = frame[::-1]
+    elif frame and len(put.shape) == len(fed.shape):
+        for axis in open_axes:
+            sizes[axis] = int(fed.shape[axis])
+    else:
+        how = "as nested lists of the full shape" if frame else "through the frame's, as in model.shape=[1,3,320,320]"
+        raise UserError(f'input "{put.name}" has dynamic size {show(put.shape)}; give its shape {how}')
+    return tuple(sizes)
+
+
+def _constant(put: Input, value: Any, fed: Input, layout: Layout | None) -> Any:
     """One number fills the input, and a flat list takes its shape."""
-    shape = tuple(size if isinstance(size, int) else 1 for size in put.shape)
+    nesting, item = 0, value
+    while isinstance(item, list | tuple | np.ndarray) and np.iterable(item) and len(item):
+        nesting, item = nesting + 1, item[0]
+    shape = (1,) * nesting if nesting == len(put.shape) else _filled_shape(put, fed, layout)
     try:
         numbers = np.asarray(value, np.float64)
         array = numbers.astype(put.dtype) if np.isfinite(numbers).all() else None
