@@ -35,6 +35,10 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
             if (fault := _fault_of_machine(error)) is None:
                 raise
             raise UserError(masked(fault)) from None
+        except RuntimeError as error:
+            if "home directory" not in str(error):  # from Path.home(), for a user whom the system doesn't know
+                raise
+            raise UserError("this user has no home folder; set HOME to a folder that you can write to") from None
 
     return call
 

@@ -61,6 +61,8 @@ def _masked(point: Point) -> Point:
 def _typed_urls(configs: Sequence[ResolvedConfig], faults: list[str]) -> dict[str, str]:
     urls = {path for config in configs if "://" in (path := config.video.path or "")}
     typed = {redact(url): url for url in urls if redact(url) != url}
+    clashes = {redact(url) for url in urls if typed.get(redact(url), url) != url}
+    faults += [f"{url}: two URLs differ only in a secret, which is not stored; sweep them apart" for url in clashes]
     if not (launcher := configs[0].launcher).MEASURES_HERE:
         advice = f"for launcher={launcher.kind}, write it just so, and export the password as {VARIABLE}"
         faults += [f"{url}: {advice}" for url in typed]

@@ -1,6 +1,7 @@
 """Files that vanish or rot, workers that flood, and a holder of the lock that is suspended."""
 
 import getpass
+import pwd
 import shutil
 import signal
 import sqlite3
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import axsweep as api
 from tests.sweep.builders import BRIEF, DB, GOOD, gated_recipe, recipe, rows, start, wait_until
 
 PLANNED = "select model from runs where status = 'ok' group by model order by model"
@@ -101,3 +103,11 @@ def test_a_working_folder_that_is_gone_gets_a_message(command):
     script = f'mkdir gone && cd gone && rmdir ../gone && exec "$0" -m axsweep {command}'
     done = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, text=True)
     assert (done.returncode, "the working folder is gone" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_user_without_a_home_gets_a_message(monkeypatch):
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    with pytest.raises(api.UserError, match="set HOME"):
+        api.plan()

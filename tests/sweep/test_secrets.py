@@ -22,7 +22,7 @@ from axsweep.records.series import series_of
 from axsweep.store import locate, open_history
 from axsweep.store.spool import Spool
 from tests.store.builders import make_run
-from tests.sweep.builders import BRIEF, DB, GOOD, configs, provenance, recipe, rows
+from tests.sweep.builders import BRIEF, DB, GOOD, configs, planned, provenance, recipe, rows
 
 SHA = "3f786850e387550fdab836ed7e6dc881de23001b"
 LEAKS = """\
@@ -149,6 +149,12 @@ def test_an_older_huge_error_survives_an_export_and_an_import(monkeypatch):
 def test_a_refused_secret_says_how_to_supply_it():
     with pytest.raises(UserError, match="export it as DB_PASS"):
         configs("env.DB_PASS=swordfish")
+
+
+def test_two_streams_that_differ_only_in_a_secret_are_not_taken_for_one():
+    videos = ",".join(f"'rtsp://127.0.0.1/live?key={key}'" for key in ("one", "two"))
+    with pytest.raises(UserError, match="differ only in a secret"):
+        planned("backend=voyager", f"model={recipe('a.py')}", f"video={videos}")
 
 
 def test_a_url_with_several_secrets_comes_back_whole_from_the_environment(monkeypatch):
