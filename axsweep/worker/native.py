@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from axsweep import bench
+from axsweep.bench.text import doubts
 from axsweep.errors import UserError
 from axsweep.records.point import Point
 from axsweep.records.run import Outcome
@@ -16,26 +17,28 @@ from axsweep.records.schema import CURRENT_VERSION
 from axsweep.runtime import engines
 from axsweep.runtime.engines.model_file import model_files
 from axsweep.worker.recipe import load_recipe
+from axsweep.worker.recipe_inputs import RecipeInputs
 
 
 def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
-    from axsweep.runtime.fingerprint import fingerprint
     from axsweep.runtime.video.clip import Clip
+    from axsweep.worker.outputs import fingerprint_after, fingerprint_before
 
     assert point.video.path
     budget = {name: value for name, value in asdict(point.budget).items() if name != "name"}
     # The scope stays open while measuring, since a step may load its model on its first frame.
     with engines.using(point.backend, point.cores) as scope, contextlib.closing(Clip(point.video.path)) as clip:
         scope.keep_cold = not point.budget.warmup
+        inputs = RecipeInputs(point.model.recipe, point.model.path) if point.model.recipe else None
         pipeline, load_ms = _load(point)
-        # First, while a stateful step is still fresh, unless that would warm a pipeline that is wanted cold.
-        sketch = fingerprint(pipeline, clip) if point.budget.warmup else None
+        sketch = fingerprint_before(point, pipeline)
         try:
             result = bench.benchmark_pipeline(pipeline, clip, cores=point.cores, on_pass=on_pass, **budget)
         except bench.BenchmarkRefused as refusal:
             return Outcome("refused", str(refusal))
         provenance = {
-            "output.fingerprint": sketch or fingerprint(pipeline, clip),
+            "output.fingerprint": sketch or fingerprint_after(point, pipeline, clip, lambda: _load(point)[0]),
+            **(inputs.provenance(scope.loaded) if inputs else {}),
             **{f"engine.{name}": value for name, value in scope.settings().items()},
         }
     damage = result.source.get("damage")
@@ -46,7 +49,7 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
         vars(result),
         {"load_ms": load_ms},
         provenance,
-        _drift_notes(result.throughput),
+        [*doubts(result), *_drift_notes(result.throughput)],
     )
 
 

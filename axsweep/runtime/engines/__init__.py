@@ -60,6 +60,7 @@ class EngineScope:
     started: list[dict[str, str]] = field(default_factory=list)
     keep_cold: bool = False  # a decoder's trial run of a model must not warm the engine that will be measured
     trial_ms: float = 0.0  # spent on such runs
+    loaded: list[Path] = field(default_factory=list)  # the model files
     opener: int = field(default_factory=threading.get_ident)
 
     def settings(self) -> dict[str, str]:

@@ -41,6 +41,7 @@ class Inference(Operator):
         self._scope, self._file = engines.current(), model_files(path)[0]
         self._backend = backend or self._scope.backend
         self._engine = self._open()
+        self._scope.loaded.append(self._file)
         with self.naming_the_file():
             self._input, self._constants = split_inputs(self._engine.inputs, inputs, shape, layout)
         self._shapes = {name: array.shape for name, array in self._constants.items()}
