@@ -25,7 +25,7 @@ def test_a_server_that_drops_mid_sweep_loses_nothing_and_its_password_shows_nowh
         server.start()
     assert (sweep.returncode, "Nothing is lost" in said) == (0, True)
     waiting = [path.read_text() for path in Path("state").rglob("*.json*")]
-    assert len(waiting) == 2
+    assert len(waiting) == 3  # two records, and the plan, which stays until they are stored
     said += axsweep("check", expect=4).stderr
     exported = axsweep("export").stdout
     assert [(run["model"], run["status"]) for run in map(json.loads, exported.splitlines())] == [
