@@ -1,19 +1,16 @@
 """What the history needs of a database. All that differs between SQLite and PostgreSQL is behind this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from itertools import islice
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Engine, TableClause
 
-from axsweep.errors import UserError
 from axsweep.store.errors import HistoryUnavailable
 
 Purpose = Literal["read", "write", "migrate"]
 Row = tuple[Any, ...]
-MAX_QUERY_ROWS = 1_000_000
 ONLY_READS = "sql only reads: give one SELECT statement"
 
 
@@ -41,7 +38,7 @@ class Database(ABC):
 
     @abstractmethod
     def query(self, sql: str) -> tuple[list[str], list[Row]]:
-        """Run a user's statement, which cannot write, and fetch all its rows."""
+        """Run a user's statement, which cannot write, and fetch all its rows. Refuses one past `QueryLimits`."""
 
     def close(self) -> None:
         self.engine.dispose()
@@ -51,10 +48,3 @@ class Database(ABC):
             f"{self.shown} is locked by another program (waited {self.wait_s:g} s); "
             "let it finish, or end the open transaction of any SQL browser"
         )
-
-    @staticmethod
-    def _fetch(cursor: Iterable[Row]) -> list[Row]:
-        rows = list(islice(cursor, MAX_QUERY_ROWS + 1))
-        if len(rows) > MAX_QUERY_ROWS:
-            raise UserError(f"the query gives over {MAX_QUERY_ROWS:,} rows; narrow it, or use `axsweep export`")
-        return rows

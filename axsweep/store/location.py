@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -17,7 +17,9 @@ _FORMS = "give a file's path, or postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
 # Taken for a path, any of these would become a file, perhaps with a password in its name.
 _NOT_A_PATH = re.compile(r"://|^(postgres(ql)?|sqlite)(\+\w+)?:|(^|\s)(password|dbname)\s*=|^:memory:$", re.IGNORECASE)
 # People leave @ and / in a password unescaped, so it reaches to the last @, unless that is in a query after a port.
-_PASSWORD = re.compile(r"^([\w+]+://[^/:\[]*:)(?!\d+/[^?@]*\?)(.*)(?=@)", re.DOTALL)
+_PASSWORD = re.compile(r"^([\w+]+://[^/:\[]*:)(?!\d+(?:,[^/@]*)?/[^?@]*\?)(.*)(?=@)", re.DOTALL)
+_SEVERAL_HOSTS = re.compile(r"(postgres[\w+]*://(?:[^/?]*@)?)([^/?@]*,[^/?@]*)([/?].*|)", re.IGNORECASE)
+_HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::(\d+))?")
 _SECRET_OPTIONS = ("password", "sslpassword")
 
 
@@ -34,7 +36,7 @@ def locate(db: str | None = None) -> Location:
     if not is_url(text):
         return _file(text)
     try:
-        url = make_url(_PASSWORD.sub(lambda match: match[1] + quote(match[2], safe="%"), text.strip()))
+        url = _parse(_PASSWORD.sub(lambda match: match[1] + quote(match[2], safe="%"), text.strip()))
     except (ArgumentError, ValueError):
         # The text is left out, since there is no telling which part of it is the password.
         raise HistoryError(f"the history is named by neither a path nor a valid URL; {_FORMS}") from None
@@ -48,6 +50,19 @@ def locate(db: str | None = None) -> Location:
 
 def is_url(text: str) -> bool:
     return _NOT_A_PATH.search(text) is not None
+
+
+def _parse(text: str) -> URL:
+    """SQLAlchemy takes libpq's `h1:5432,h2:5432` only as the options `host` and `port`."""
+    if not (several := _SEVERAL_HOSTS.fullmatch(text)):
+        return make_url(text)
+    hosts, ports = [], []
+    for word in several[2].split(","):
+        if not (found := _HOST.fullmatch(word)):
+            raise ValueError("not a host")
+        hosts.append(unquote(found[1] or found[2]))
+        ports.append(found[3] or os.environ.get("PGPORT") or "5432")
+    return make_url(several[1] + several[3]).update_query_dict({"host": ",".join(hosts), "port": ",".join(ports)})
 
 
 def _file(text: str) -> Location:
@@ -73,4 +88,4 @@ def _server(url: URL) -> Location:
     ]
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
     spool = state.absolute() / "axsweep" / f"postgresql-{digest(identity)}.spool"
-    return Location(public.render_as_string(), spool, url.set(drivername="postgresql+psycopg"))
+    return Location(public.render_as_string().replace("%2C", ","), spool, url.set(drivername="postgresql+psycopg"))

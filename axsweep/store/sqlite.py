@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -15,10 +16,12 @@ from sqlalchemy.exc import DBAPIError
 from axsweep.errors import UserError
 from axsweep.store.database import ONLY_READS, Database, Purpose, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, HistoryUnavailable
+from axsweep.store.query_limits import QueryLimits
 
 # SQLite's own wait is deaf to Ctrl-C, so it is kept short and repeated.
 _WAIT_STEP_S = 0.25
 _CACHE_KIB = 64 * 1024
+_MAX_VALUE_BYTES = 100_000_000
 # A writer takes its lock first: a transaction that reads and then writes fails at once instead of waiting.
 # A migration lets readers in until it commits, because its backup is one.
 _BEGIN = {"read": "BEGIN", "write": "BEGIN EXCLUSIVE", "migrate": "BEGIN IMMEDIATE"}
@@ -122,15 +125,18 @@ class SQLite(Database):
     def query(self, sql: str) -> tuple[list[str], list[Row]]:
         with self._explained(), closing(self._connect()) as driver:
             driver.execute("PRAGMA query_only = ON")
+            self._wait_to(driver, "PRAGMA temp_store = MEMORY")  # where the limits can see it grow
             self._begin(driver, "read")
-            driver.set_authorizer(_authorize)
-            driver.set_progress_handler(lambda: 0, 100_000)  # running any Python lets Ctrl-C in
+            limits = QueryLimits()
+            driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
+            driver.set_authorizer(partial(_authorize, limits))
+            driver.set_progress_handler(limits.should_stop, 200)  # running any Python also lets Ctrl-C in
             try:
                 cursor = driver.execute(sql)
-                rows = self._fetch(cursor)
+                rows = limits.fetch(cursor)
             except sqlite3.Error as error:
                 if _code(error) == sqlite3.SQLITE_INTERRUPT:
-                    raise KeyboardInterrupt from None
+                    raise limits.passed or KeyboardInterrupt from None
                 if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL):
                     raise
                 wrote = _code(error) in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY)
@@ -170,8 +176,9 @@ def _code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def _authorize(action: int, subject: str | None, *_: str | None) -> int:
+def _authorize(limits: QueryLimits, action: int, subject: str | None, *_: str | None) -> int:
     """`query_only` stops every write to the file. This stops what could undo that, or reach another file."""
+    limits.recursive |= action == sqlite3.SQLITE_RECURSIVE
     if action == sqlite3.SQLITE_PRAGMA:
         return sqlite3.SQLITE_OK if str(subject).lower() in _DESCRIBING_PRAGMAS else sqlite3.SQLITE_DENY
     return sqlite3.SQLITE_DENY if action in _REFUSED_ACTIONS else sqlite3.SQLITE_OK

@@ -32,6 +32,14 @@ def test_a_password_is_used_as_typed_and_never_shown(password):
     assert "ter2" not in repr(location)
 
 
+def test_a_url_may_name_several_hosts():
+    location = locate("postgresql://u:hun,t@er2@h1:5433,[::1]:5434,h3/lab?sslmode=require")
+    assert location.target.password == "hun,t@er2"
+    assert location.target.query == {"host": "h1,::1,h3", "port": "5433,5434,5432", "sslmode": "require"}
+    assert "er2" not in location.shown
+    assert locate(location.shown).spool == location.spool
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -41,6 +49,7 @@ def test_a_password_is_used_as_typed_and_never_shown(password):
         "mysql://u:hunter2@127.0.0.1/lab",
         "postgresql:/u:hunter2@127.0.0.1/lab",
         "postgresql://u:hunter2/lab",
+        "postgresql://u:hunter2,x/lab",
         "host=127.0.0.1 password=hunter2",
     ],
 )

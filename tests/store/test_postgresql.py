@@ -1,9 +1,11 @@
 import random
+import socket
 import sys
 import traceback
 
 import pytest
 
+from axsweep.errors import UserError
 from axsweep.store import HistoryError, HistoryUnavailable, locate, open_history
 from benchmarks.postgresql import PASSWORD
 from tests.store.builders import make_run, night
@@ -60,6 +62,23 @@ def test_check_gives_the_same_verdicts_on_a_history_that_has_moved(postgresql_ur
     assert "regressed" in before.stdout
     assert after.stdout == before.stdout
     assert PASSWORD not in after.stdout + after.stderr
+
+
+def test_the_first_host_that_answers_is_used(postgresql_url):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        store(postgresql_url.replace("@", f"@127.0.0.1:{closed.getsockname()[1]},"), run := make_run())
+    assert stored(postgresql_url) == [run]
+
+
+def test_a_role_that_may_not_limit_temporary_files_is_limited_in_time(postgresql_server, postgresql_url, monkeypatch):
+    store(postgresql_url, make_run())
+    execute(postgresql_url, "CREATE ROLE plain LOGIN PASSWORD 'pw'; GRANT pg_read_all_data TO plain")
+    monkeypatch.setattr("axsweep.store.query_limits.MAX_RECURSIVE_SECONDS", 0.2)
+    with open_history(locate(postgresql_server.url(postgresql_url.rpartition("/")[2], "plain", "pw"))) as history:
+        assert history.query("select count(*) from runs")[1] == [(1,)]
+        with pytest.raises(UserError, match=r"over 0\.2 s"):
+            history.query("with recursive n(i) as (select 1 union all select i + 1 from n) select i from n order by 1")
 
 
 def test_a_missing_driver_names_the_extra(monkeypatch):

@@ -72,9 +72,32 @@ def test_a_faulty_query_gives_the_databases_reason(history):
 
 
 def test_an_endless_query_is_refused(history, monkeypatch):
-    monkeypatch.setattr("axsweep.store.database.MAX_QUERY_ROWS", 100)
+    monkeypatch.setattr("axsweep.store.query_limits.MAX_ROWS", 100)
     with pytest.raises(UserError, match="over 100 rows"):
         history.query(ENDLESS + "select i from n")
+
+
+WIDE = "with recursive n(i, t) as (select 1, '" + "x" * 100_000 + "' union all select i + 1, t || '' from n) "
+
+
+@pytest.mark.parametrize(
+    ("query", "limit", "value", "message"),
+    [
+        pytest.param(WIDE + "select * from n", "MAX_RESULT_MB", 5, "gives over 5 MB", id="wide"),
+        pytest.param(WIDE + "select * from n order by -i", "MAX_WORKING_MB", 30, "working space", id="sorted"),
+        pytest.param(ENDLESS + "select max(i) from n", "MAX_RECURSIVE_SECONDS", 0.2, "over 0.2 s", id="aggregated"),
+        pytest.param(
+            "select count(*) from " + ", ".join(f"metrics m{n}" for n in range(8)), "MAX_SECONDS", 0.2, "over 0.2 s"
+        ),
+    ],
+)
+def test_a_query_past_a_limit_is_refused_and_the_next_is_answered(history, monkeypatch, query, limit, value, message):
+    history.add_runs([make_run()])
+    with monkeypatch.context() as lowered:
+        lowered.setattr(f"axsweep.store.query_limits.{limit}", value)
+        with pytest.raises(UserError, match=message):
+            history.query(query)
+    assert history.query("select count(*) from runs")[1] == [(1,)]
 
 
 def test_ctrl_c_stops_a_long_query(history, request):
