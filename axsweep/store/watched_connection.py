@@ -15,7 +15,7 @@ SILENCE_S = 5.0  # before the server is asked whether it is still working
 ANSWER_S = 10  # for its answer
 _WAKE_S = 0.1
 # If the server's process waits for us while we wait for it, it is stopped, or what was sent is lost.
-_AWAITS_US = "SELECT 1 FROM pg_stat_activity WHERE pid = %s AND wait_event = 'ClientRead'"
+_AWAITS_US = "SELECT 1 FROM pg_stat_activity WHERE pid = %s AND (state ~ '^idle' OR wait_event = 'ClientRead')"
 
 
 class ServerFrozen(psycopg.OperationalError):

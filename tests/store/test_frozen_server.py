@@ -24,6 +24,9 @@ def url(request, monkeypatch):
 def frozen():
     """What is entered here is thawed when the test ends, at the latest."""
     with ExitStack() as stack:
+        watchdog = threading.Timer(60, stack.close)  # so that a test that would hang fails
+        watchdog.start()
+        stack.callback(watchdog.cancel)
         yield stack
 
 
