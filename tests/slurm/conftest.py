@@ -1,4 +1,4 @@
-"""A private one-node Slurm cluster on loopback, without accounting."""
+"""A private one-node Slurm cluster on loopback, without accounting. axsweep and its jobs run as an ordinary user."""
 
 import ipaddress
 import os
@@ -6,11 +6,13 @@ import pwd
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from tests.slurm.ordinary_user import USER, private_view, write_launcher
 from tests.sweep.builders import wait_until
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
@@ -31,11 +33,16 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 ReturnToService=2
-NodeName=node1 NodeHostname={host} NodeAddr=127.0.0.1 CPUs={cpus} Features=fast State=UNKNOWN
+NodeName=node1 NodeHostname={host} NodeAddr=127.0.0.1 CPUs={cpus} RealMemory=64000 Features=fast State=UNKNOWN
 PartitionName=main Nodes=node1 Default=YES State=UP
+PartitionName=hidden Nodes=node1 Hidden=YES
+PartitionName=per_node Nodes=node1 MaxMemPerNode=4000 Hidden=YES
+PartitionName=per_cpu Nodes=node1 MaxMemPerCPU=100
+PartitionName=short Nodes=node1 MaxTime=2
 """
 
 
@@ -55,9 +62,10 @@ def cluster():
     host = socket.gethostname().partition(".")[0]
     if not ipaddress.ip_address(socket.gethostbyname(host)).is_loopback:
         pytest.skip("Slurm would listen on the host name's address, which is not loopback")
-    with tempfile.TemporaryDirectory(prefix="slurm") as name:
+    with tempfile.TemporaryDirectory(prefix="slurm", dir="/tmp") as name, private_view(Path(name)) as enter:
         folder = Path(name)
         folder.chmod(0o755)
+        write_launcher(folder / "python", enter)
         (folder / "key").write_bytes(os.urandom(64))
         (folder / "key").chmod(0o400)
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
@@ -72,7 +80,9 @@ def cluster():
 
         def daemon(program, *words):
             with open(folder / f"{program}.log", "w") as log:
-                return subprocess.Popen([programs[program], *words], env=env, cwd=folder, stdout=log, stderr=log)
+                return subprocess.Popen(
+                    [*enter, "env", "-C", folder, programs[program], *words], env=env, stdout=log, stderr=log
+                )
 
         def ask(*command):
             return subprocess.run(command, env=env, capture_output=True, text=True).stdout.strip()
@@ -82,9 +92,9 @@ def cluster():
         try:
             wait_until((folder / "munge.socket").exists)
             daemons += [daemon("slurmctld", "-D"), daemon("slurmd", "-D", "-N", "node1")]
-            wait_until(lambda: ask("sinfo", "--noheader", "--format=%T") == "idle", seconds=60)
+            wait_until(lambda: ask("sinfo", "--partition=main", "--noheader", "--format=%T") == "idle", seconds=60)
             yield env["SLURM_CONF"]
-            ask("scancel", "--partition=main")
+            ask("scancel", f"--user={USER}")
             wait_until(lambda: not ask("squeue", "--noheader"))
         finally:
             for process in reversed(daemons):
@@ -93,5 +103,13 @@ def cluster():
 
 
 @pytest.fixture(autouse=True)
-def on_the_cluster(cluster, monkeypatch):
+def on_the_cluster(cluster, isolated, monkeypatch):
+    """The test works in the user's home, and what it starts with `sys.executable` runs as the user."""
+    home = tempfile.mkdtemp(dir=Path(cluster).parent)
+    shutil.chown(home, USER)
+    monkeypatch.chdir(home)
+    for name in ("HOME", "TMPDIR", "XDG_STATE_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, home)
+    monkeypatch.setenv("AXSWEEP_LOCK", f"{home}/machine.lock")
     monkeypatch.setenv("SLURM_CONF", cluster)
+    monkeypatch.setattr(sys, "executable", str(Path(cluster).with_name("python")))

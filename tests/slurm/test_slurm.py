@@ -3,9 +3,11 @@
 import itertools
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from axsweep.store import Filters, locate, open_history
+from tests.slurm.ordinary_user import PYTHON
 from tests.sweep.builders import (
     BRIEF,
     GOOD,
@@ -92,6 +94,7 @@ def test_identical_nodes_share_a_series_and_other_hardware_does_not(axsweep, mon
     assert series["node1"] == series["node2"] != series["small"]
     with open_history(locate()) as history:
         (run,) = history.records(Filters().where(machine="small"))
+    monkeypatch.setattr(sys, "executable", PYTHON)  # this process is root's, and so is the job that it submits
     (again,) = confirm(run)
     assert (again.status, again.confirmation, again.pool) == ("ok", 1, "slurm:lab")
 
