@@ -1,7 +1,7 @@
 """The steps that turn a detector's outputs into boxes. A head is either understood or refused."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -43,10 +43,10 @@ class Decode(Operator):
         self._columns = 6  # more only for the `Nms` that follows, which compares oriented boxes
         self._most: int | None = None  # set once it has taken over from an NMS that isn't needed
 
-    def after_model(self, model: ModelFacts) -> Self:
+    def after_model(self, model: ModelFacts) -> "Decode":
         return self if model is self._model else self.changed(_model=model, _settled={}, _possible={})
 
-    def in_place_of_nms(self, max_detections: int) -> Self:
+    def in_place_of_nms(self, max_detections: int) -> "Decode":
         return self.changed(_most=max_detections, _columns=6)
 
     def expected(self, holds: Callable[[Head], bool]) -> bool:
