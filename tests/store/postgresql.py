@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from benchmarks.postgresql import Server, find_programs
+from benchmarks.postgresql import Server, execute, find_programs
 
 
 @pytest.fixture(scope="session")
@@ -22,4 +22,6 @@ def postgresql_server():
 @pytest.fixture
 def postgresql_url(postgresql_server):
     """A new, empty database."""
-    return postgresql_server.new_database()
+    yield (url := postgresql_server.new_database())
+    # Its files are far quicker to remove before they have reached the disk.
+    execute(postgresql_server.url("postgres"), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")

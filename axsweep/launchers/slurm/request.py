@@ -77,9 +77,9 @@ def _node_memory(partition: dict[str, str], cluster: dict[str, str]) -> list[tup
         return {key: int(settings[key]) for key in ("MaxMemPerNode", "MaxMemPerCPU") if settings.get(key, "").isdigit()}
 
     most = limits(partition) or limits(cluster)
-    chosen = ("--all", f"--partition={partition['PartitionName']}")
-    listed = run_slurm("sinfo", *chosen, "--Node", "--noheader", "--format=%m %c")
-    nodes = [(int(mb), int(cpus)) for mb, cpus in re.findall(r"^(\d+) (\d+)", listed, re.MULTILINE)]
+    listed = run_slurm("sinfo", "--all", "--Node", "--noheader", "--format=%R %m %c")
+    line = rf"^{re.escape(partition['PartitionName'])} (\d+) (\d+)"
+    nodes = [(int(mb), int(cpus)) for mb, cpus in re.findall(line, listed, re.MULTILINE)]
     return [(mb, min(mb, most.get("MaxMemPerNode", mb), cpus * most.get("MaxMemPerCPU", mb))) for mb, cpus in nodes]
 
 
