@@ -17,6 +17,7 @@ settings.load_profile("seeded")
 def isolated(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("AXSWEEP_DB", raising=False)
+    monkeypatch.setenv("AXSWEEP_SENSORS", "none")
     monkeypatch.setenv("AXSWEEP_LOCK", str(tmp_path_factory.mktemp("lock") / "machine.lock"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))

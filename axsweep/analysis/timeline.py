@@ -1,12 +1,13 @@
 """One metric of one series over time, with its changes, failures and units changes."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from statistics import median
 from typing import Literal, NamedTuple
 
 from axsweep.analysis import find_changes
 from axsweep.analysis.nights import by_sweep, nights_of
+from axsweep.analysis.sensors import comparable, sensor_sets, sensors_changed
 from axsweep.analysis.units import reason_between
 from axsweep.records.series import Sample
 
@@ -37,8 +38,10 @@ def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment
     """`metrics` names the samples' values: the metric, then its other meanings. Changes are sought within each."""
     sweeps = by_sweep(samples)
     found: dict[str, Moment] = {}
-    for column, metric in enumerate(metrics):
-        nights = nights_of(sweeps.values(), column)
+    sensors_in: dict[str, str | None] = {}  # by sweep
+    for (column, metric), sensors in product(enumerate(metrics), sensor_sets(samples, metrics[0])):
+        nights = nights_of((comparable(runs, metric, sensors) for runs in sweeps.values()), column)
+        sensors_in |= {night.sweep: sensors for night in nights} if sensors else {}
         values = [night.value for night in nights]
         previous: float | None = None
         for start, end in pairwise([0, *find_changes(values), len(values)] if values else []):
@@ -59,13 +62,15 @@ def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment
                 change_pct = None
             previous = level
 
-    moments, meaning = [], None
+    moments, meaning, last_sensors = [], None, None
     for sweep, runs in sweeps.items():
         if moment := found.get(sweep):
             if meaning not in (None, moment.metric):
                 moment = moment._replace(units_change=reason_between(str(meaning), moment.metric))
+            elif last_sensors not in (None, sensors_in.get(sweep)):
+                moment = moment._replace(units_change=sensors_changed(last_sensors, sensors_in.get(sweep)))
             moments.append(moment)
-            meaning = moment.metric
+            meaning, last_sensors = moment.metric, sensors_in.get(sweep)
         elif (broken := _broken(runs)) or all(sample.excluded for sample in runs):
             state: State = "broken" if broken else "excluded"
             moments.append(

@@ -21,6 +21,8 @@ class Candidate(NamedTuple):
     loaded_p99_ms: float | None
     disturbed: bool = False  # its figures rest on a run that the host disturbed
     p99_too_few_frames: bool = False
+    energy_j_per_frame: float | None = None
+    energy_sensors: str | None = None
 
 
 class Choice(NamedTuple):
@@ -40,15 +42,27 @@ def choose(candidates: Sequence[Candidate], max_p99_ms: float | None = None) -> 
     for each in sorted(timed, key=lambda each: (each.loaded_p99_ms, -each.fps.value)):
         if not front or each.fps.value > front[-1].fps.value:
             front.append(each)
-    allowed = by_window
-    if max_p99_ms is not None:
-        allowed = [each for each in timed if (each.loaded_p99_ms or 0) <= max_p99_ms and not each.p99_too_few_frames]
+    allowed = [each for each in by_window if _meets(each, max_p99_ms)]
     if not allowed:
         return Choice(by_window, front, None, None)
     fastest = max(allowed, key=lambda each: each.fps.value)
     family = (each for each in allowed if _at_any_window(each.series) == _at_any_window(fastest.series))
     smallest = next(each for each in family if each.fps.value >= NEAR_PEAK * fastest.fps.value)
     return Choice(by_window, front, fastest, smallest)
+
+
+def least_energy(candidates: Sequence[Candidate], max_p99_ms: float | None = None) -> list[Candidate]:
+    """For each set of sensors, the point within the limit that takes the least energy per frame."""
+    picks: dict[str | None, Candidate] = {}
+    for each in sorted(candidates, key=lambda each: each.energy_j_per_frame or 0):
+        if each.energy_j_per_frame and _meets(each, max_p99_ms):
+            picks.setdefault(each.energy_sensors, each)
+    return list(picks.values())
+
+
+def _meets(candidate: Candidate, max_p99_ms: float | None) -> bool:
+    p99_ms = candidate.loaded_p99_ms
+    return max_p99_ms is None or (p99_ms is not None and p99_ms <= max_p99_ms and not candidate.p99_too_few_frames)
 
 
 def _at_any_window(series: Series) -> Series:

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from axsweep.analysis.tradeoff import least_energy
 from axsweep.api.arguments import File, Word, filter_words, take_db
 from axsweep.api.calls import public
 from axsweep.api.recent import only_last
@@ -10,7 +11,7 @@ from axsweep.api.table import Table
 from axsweep.errors import Exit, UserError
 from axsweep.queries.best import RECENT_SWEEPS, choices
 from axsweep.queries.lookup import chosen_by
-from axsweep.report.best_table import best_table
+from axsweep.report.best_table import best_table, energy_table
 from axsweep.report.cells import FOR_PEOPLE
 from axsweep.store import open_history
 
@@ -19,21 +20,29 @@ from axsweep.store import open_history
 def best(
     *words: Word,
     max_p99_ms: float | None = None,
+    aim: str = "fps",
     last: int | None = RECENT_SWEEPS,
     db: File | None = None,
     **filters: Any,
 ) -> Table:
     """For each model, video and machine: the fastest point within the limit, and the smallest window near it.
 
+    With `aim="energy"`, the point within the limit that takes the least energy per frame, for each set of sensors.
     Only the points that one of the `last` sweeps measured count.
     """
     if max_p99_ms is not None and not 0 < max_p99_ms < math.inf:
         raise UserError(f"--max-p99-ms must be a positive number, not {max_p99_ms:g}")
+    if aim not in ("fps", "energy"):
+        raise UserError(f"--aim must be fps or energy, not {aim}")
     others, location = take_db(filter_words(words, filters), db)
     with open_history(location) as history:
         recent, notes = only_last(history, chosen_by(history, others), last)
         found = choices(history, recent, max_p99_ms)
     notes += [] if found else ["No ok run matches."]
+    if aim == "energy":
+        picks = [pick for choice in found for pick in least_energy(choice.candidates, max_p99_ms)]
+        table = energy_table(found, picks, max_p99_ms, notes)
+        return Table(lambda _: [table], Exit.FINE if picks else Exit.NOTHING_TO_JUDGE)
     return Table(
         lambda format: [best_table(found, max_p99_ms, notes, for_people=format in FOR_PEOPLE)],
         Exit.FINE if any(choice.fastest for choice in found) else Exit.NOTHING_TO_JUDGE,

@@ -6,6 +6,7 @@ from axsweep.api.calls import public, say_unless
 from axsweep.api.table import Table
 from axsweep.backends import ort_packages
 from axsweep.host.lock import machine_lock
+from axsweep.probes.energy import energy_findings
 from axsweep.probes.fitness import Finding, findings, machine_findings
 from axsweep.probes.host import HostMonitor
 from axsweep.probes.level_zero import describe_devices
@@ -25,6 +26,7 @@ def doctor(*, quiet: bool = False) -> Table:
             *([Finding("ONNX Runtime", clash, ort_packages.repair())] if (clash := ort_packages.clash()) else []),
             *(Finding("Level Zero", line) for line in describe_devices()),
         ]
+    found += energy_findings(_WATCH_S)
     faults = sum(finding.remedy is not None for finding in found)
     columns = [
         layout.Column("subject"),

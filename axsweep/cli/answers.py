@@ -71,6 +71,7 @@ def compare(words: tuple[str, ...], **options: Any) -> Exit:
 @click.command()
 @click.argument("words", nargs=-1, metavar="[SWEEP] [FILTERS]")
 @click.option("--max-p99-ms", type=float, metavar="N", help="The limit on the 99th percentile of latency under load.")
+@click.option("--aim", type=click.Choice(["fps", "energy"]), default="fps", help="Most fps, or least energy per frame.")
 @last_option(help="Only points that one of the last N sweeps measured. Default: 30.")
 @format_option
 @db_option

@@ -27,7 +27,7 @@ class GatedMetric(NamedTuple):
     @property
     def is_timed(self) -> bool:
         """Whether a slow host can move it."""
-        return self.unit in ("fps", "ms") and not self.name.startswith("user.")
+        return self.unit in ("fps", "ms", "J") and not self.name.startswith("user.")
 
     def size_of(self, change: float, side: int = 1) -> float:
         """The logarithm of a change by this share for the worse, or with side -1 for the better."""

@@ -6,6 +6,7 @@ from itertools import chain, takewhile
 from operator import attrgetter
 
 from axsweep.analysis.nights import Night, by_sweep, counts, nights_of
+from axsweep.analysis.sensors import comparable, newest_sensors
 from axsweep.gate.gated import GatedMetric, gated_metrics, gates_output
 from axsweep.gate.output import FINGERPRINTS, changed_outputs
 from axsweep.gate.scope import Judged, Runs
@@ -136,8 +137,9 @@ def _add_point(
     for column, metric in enumerate(metrics):
         for part, _ in parts_of(point, metric.name):
             *earlier, runs = sweeps[tuple(series.id for series in part)]
-            nights = nights_of(earlier, column)
-            for tonight in (measured := nights_of([runs], column)):
+            sensors = newest_sensors(runs, metric.name)
+            nights = nights_of((comparable(samples, metric.name, sensors) for samples in earlier), column)
+            for tonight in (measured := nights_of([comparable(runs, metric.name, sensors)], column)):
                 previous = next((run for samples in reversed(earlier) for run in samples if counts(run)), None)
                 case = case_of(nights, tonight, metric, other_track=other_track)
                 found.numbers.append(Subject(part, column, case, previous))

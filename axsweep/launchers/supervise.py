@@ -8,10 +8,12 @@ from dataclasses import replace
 from axsweep.errors import UserError
 from axsweep.host.lock import machine_lock
 from axsweep.inputs.files import with_real_paths
+from axsweep.launchers.building import build_job
 from axsweep.launchers.job import Job, Machine
 from axsweep.launchers.passwords import reveal, scrub
 from axsweep.launchers.process import run_worker
 from axsweep.probes import Observations
+from axsweep.probes.energy import EnergyMeter, with_energy_per_frame
 from axsweep.probes.host import HostMonitor
 from axsweep.records.run import Outcome, RunRecord, timestamp
 from axsweep.records.schema import schema_of
@@ -27,7 +29,7 @@ def make_run(
         try:
             _refuse_changed_files(job)
             with _affinity(job.spec.point.cpus):
-                record = _measure(job, machine, started_at, lock_fd, typed_urls or {})
+                record = _build_and_measure(job, machine, started_at, lock_fd, typed_urls or {})
             _refuse_changed_files(job)
         except UserError as error:
             return replace(record or job.record(machine, started_at, Outcome()), status="refused", error=str(error))
@@ -55,13 +57,26 @@ def _affinity(cpus: list[int] | None) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
+def _build_and_measure(
+    job: Job, machine: Machine, started_at: str, lock_fd: int, typed_urls: Mapping[str, str]
+) -> RunRecord:
+    if building := build_job(job):
+        build = _measure(building, machine, started_at, lock_fd, typed_urls)
+        if build.status not in ("ok", "partial"):
+            failure = Outcome(build.status, f"while building the engine: {build.error}")
+            return job.record(machine, started_at, failure, build.log)
+    return _measure(job, machine, started_at, lock_fd, typed_urls)
+
+
 def _measure(job: Job, machine: Machine, started_at: str, lock_fd: int, typed_urls: Mapping[str, str]) -> RunRecord:
     point = with_real_paths(job.spec.point, job.files)
     url = reveal(point.video.path or "", typed_urls)
     point = replace(point, video=replace(point.video, path=url))
     with contextlib.ExitStack() as stack:
         # The host's monitor is the outermost, so that it counts the other probes' processes as ours.
-        probes = [stack.enter_context(probe) for probe in (HostMonitor(), *point.counters.probes(point.env))]
+        probes = [
+            stack.enter_context(probe) for probe in (HostMonitor(), EnergyMeter(), *point.counters.probes(point.env))
+        ]
         marks_fds = [probe.marks_fd for probe in probes if probe.marks_fd is not None]
         ended = run_worker(
             [{"do": "measure", "point": plain(point), "marks_fds": marks_fds}],
@@ -80,7 +95,7 @@ def _measure(job: Job, machine: Machine, started_at: str, lock_fd: int, typed_ur
             schema_of(record.producer, record.schema_version)
         for probe in reversed(probes):
             record = _with_observations(record, probe.finish())
-    return record
+    return with_energy_per_frame(record)
 
 
 def _with_observations(record: RunRecord, seen: Observations) -> RunRecord:

@@ -2,6 +2,7 @@
 
 from axsweep.analysis.intervals import median_interval
 from axsweep.analysis.nights import by_sweep, counts, nights_of
+from axsweep.analysis.sensors import comparable, newest_sensors
 from axsweep.analysis.tradeoff import Candidate, Choice, choose
 from axsweep.queries.lookup import records_of
 from axsweep.records.run import RunRecord, without_replaced
@@ -9,13 +10,14 @@ from axsweep.records.series import Sample, series_of
 from axsweep.records.tails import too_few
 from axsweep.store import Filters, History
 
+_ENERGY = "energy_j_per_frame"
 RECENT_SWEEPS = 30  # by default, a point that none of these measured is taken to be retired
 
 
 def choices(history: History, filters: Filters, max_p99_ms: float | None = None) -> list[Choice]:
     """Uses each series' most recent measurement. The fastest choice is first."""
     groups: dict[tuple[object, ...], dict[str, Candidate]] = {}
-    for series, samples in history.samples(filters, ("fps", "loaded_p99_ms", "in_flight", "frames")):
+    for series, samples in history.samples(filters, ("fps", "loaded_p99_ms", "in_flight", "frames", _ENERGY)):
         newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([_calmest(runs)], 0))
         if (night := next(newest, None)) is None:
             continue
@@ -24,6 +26,7 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
         )
         fps = median_interval([sample.values[0] or 0.0 for sample in night.samples])
         cores = series.cores or (None if window is None else round(window))
+        sensors = newest_sensors(night.samples, _ENERGY)
         candidate = Candidate(
             series,
             night.samples[0].run,
@@ -33,6 +36,8 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
             p99,
             night.samples[0].disturbed,
             p99 is not None and too_few(frames),
+            next((each.value for each in nights_of([comparable(night.samples, _ENERGY, sensors)], 4)), None),
+            sensors,
         )
         group = groups.setdefault((series.machine, series.cpu_model, series.cpu_count, series.model, series.video), {})
         # One point in two tracks is still one point.

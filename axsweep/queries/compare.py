@@ -9,6 +9,7 @@ from axsweep.analysis.comparison import Comparison, Line, Pair, judged_together
 from axsweep.analysis.intervals import Interval, change_interval, change_with_p_value, median_interval
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import by_sweep, counts, nights_of
+from axsweep.analysis.sensors import comparable, newest_sensors, sensors_changed
 from axsweep.analysis.stages import stage_moves
 from axsweep.analysis.units import meanings, metric_named, reason_between
 from axsweep.queries.lookup import newest, records_of
@@ -16,7 +17,7 @@ from axsweep.records.run import RunRecord
 from axsweep.records.series import Sample, Series
 from axsweep.store import Filters, History
 
-METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms")
+METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms", "energy_j_per_frame")
 DETAILED_RUNS = 3  # of each side of a pair, for its stages, counters and provenance
 USUAL_SWEEPS = range(5, 9)  # how many of A's latest sweeps give the noise of two single runs
 Side = list[tuple[Series, list[Sample]]]
@@ -84,6 +85,9 @@ def _metric_lines(
     metric: str, columns: list[str], old: list[Sample], new: list[Sample], past: list[list[Sample]]
 ) -> Iterator[Line]:
     """A line for the meaning that both sides have, or else one that marks the units change between theirs."""
+    old_sensors, new_sensors = newest_sensors(old, metric), newest_sensors(new, metric)
+    old, new = comparable(old, metric, old_sensors), comparable(new, metric, new_sensors)
+    past = [kept for runs in past if (kept := comparable(runs, metric, old_sensors))]
     olds, news = (
         {name: values for name in meanings(metric) if (values := _values(runs, columns.index(name)))}
         for runs in (old, new)
@@ -97,6 +101,8 @@ def _metric_lines(
     line = Line("metric", name, metric_named(name).unit, _interval(a), _interval(b), counts=(len(a), len(b)))
     if first and second and not common:
         yield line._replace(units_change=f"A has {first} and B has {second}. {reason_between(first, second)}")
+    elif common and old_sensors != new_sensors:
+        yield line._replace(units_change=sensors_changed(old_sensors, new_sensors))
     elif common:
         usual = [night.value for night in nights_of(past, columns.index(common))]
         change, p_value = change_with_p_value(a, b, usual if len(usual) in USUAL_SWEEPS else ())

@@ -76,5 +76,5 @@ def _timelines(samples: list[Sample], names: list[list[str]]) -> Iterator[list[M
     start = 0
     for each in names:
         end = start + len(each)
-        yield moments_of([Sample(*sample[:-2], sample.values[start:end], sample.disturbed) for sample in samples], each)
+        yield moments_of([Sample(*sample[:8], sample.values[start:end], *sample[9:]) for sample in samples], each)
         start = end

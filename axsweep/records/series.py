@@ -79,3 +79,4 @@ class Sample(NamedTuple):
     accepted: bool
     values: tuple[float | None, ...]  # of the metrics asked for, in that order
     disturbed: bool = False
+    sensors: str | None = None  # those that its energy metrics cover

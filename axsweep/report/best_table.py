@@ -50,10 +50,49 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
         Column("run"),
         Column("started_at", "measured", lambda row: row["started_at"][:10]),
     ]
-    limit = "" if max_p99_ms is None else f" with p99 under load of at most {max_p99_ms:g} ms"
-    title = f"The fastest point{limit}, and its smallest window within {NEAR_PEAK:.0%} of that"
+    title = f"The fastest point{_limit(max_p99_ms)}, and its smallest window within {NEAR_PEAK:.0%} of that"
     misses = _misses(choices, names, max_p99_ms) if max_p99_ms else ()
     return Table(columns, rows, title, [*p99_notes(rows), *_disturbed(choices, names), *misses, *notes])
+
+
+def energy_table(
+    choices: Sequence[Choice], picks: Sequence[Candidate], max_p99_ms: float | None, notes: Sequence[str]
+) -> Table:
+    """`picks` are the points that take the least energy."""
+    candidates = [candidate for choice in choices for candidate in choice.candidates]
+    names = labels(candidate.series for candidate in candidates)
+    rows = [
+        {
+            **pick._asdict(),
+            "label": names[pick.series.id],
+            **series_cells(pick.series),
+            **interval_cells("fps", pick.fps),
+        }
+        for pick in picks
+    ]
+    columns = [
+        Column("label", "point"),
+        *SERIES_COLUMNS,
+        Column("window", for_people=any(row["cores"] is None for row in rows)),
+        Column("energy_j_per_frame", "J/frame"),
+        Column("energy_sensors", "sensors"),
+        *interval_columns("fps"),
+        *p99_columns(rows),
+        Column("disturbed", for_people=False),
+        Column("run"),
+        Column("started_at", "measured", lambda row: row["started_at"][:10]),
+    ]
+    remarks = [*p99_notes(rows), *_disturbed(choices, names)]
+    if unmeasured := [names[each.series.id] for each in candidates if not each.energy_j_per_frame]:
+        remarks.append(
+            f"Left out, for want of an energy figure: {some(unmeasured)}. `axsweep doctor` lists the sensors."
+        )
+    remarks += _misses(choices, names, max_p99_ms) if max_p99_ms else ()
+    return Table(columns, rows, f"The point with the least energy per frame{_limit(max_p99_ms)}", [*remarks, *notes])
+
+
+def _limit(max_p99_ms: float | None) -> str:
+    return "" if max_p99_ms is None else f" with p99 under load of at most {max_p99_ms:g} ms"
 
 
 def _picks(fastest: Candidate, smallest: Candidate, for_people: bool) -> list[tuple[str, Candidate]]:

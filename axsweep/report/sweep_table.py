@@ -10,6 +10,7 @@ from axsweep.analysis.bottleneck import bottleneck
 from axsweep.analysis.intervals import median_interval
 from axsweep.analysis.labels import Fields, differing_keys, keys_to_show, label, setting_text, setting_value
 from axsweep.formatting import shown
+from axsweep.records.energy import sensors_of
 from axsweep.records.point import NAMED_SECTIONS
 from axsweep.records.run import RunRecord, without_replaced
 from axsweep.records.schema import UNITS_CHANGES, metrics_of
@@ -25,6 +26,7 @@ _METRICS = {
     "device_fps": "device fps",
     "host_cores_used": "CPUs used",
 }
+_ENERGY = {"power_w": "W", "energy_j_per_frame": "J/frame"}
 _MOST_NOTES = 12
 
 
@@ -55,6 +57,7 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
     figures = [
         Column(key, heading, for_people=any(row[key] is not None for row in rows)) for key, heading in _METRICS.items()
     ]
+    sensors = {row["energy_sensors"] for row in rows} - {None}
     p99, p99_mark = p99_columns(rows)
     columns = [
         *naming,
@@ -67,6 +70,8 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
         figures[1],
         p99,
         *figures[3:],
+        *(Column(key, heading) for key, heading in _ENERGY.items() if sensors),
+        *([Column("energy_sensors", "sensors", for_people=len(sensors) > 1)] if sensors else []),
         Column("bottleneck", for_people=bool(versions)),
         Column("status", for_people=broken),
         Column("run", for_people=False),
@@ -74,7 +79,8 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
         p99_mark,
     ]
     title = f"Sweep {runs[0].sweep} on {runs[0].pool or runs[0].machine}" + (f": {shared}" if shared else "")
-    return Table(columns, rows, title, [*_units_notes(versions), *_notes(runs, naming), *p99_notes(rows)])
+    covered = [f"W and J/frame cover the sensors {min(sensors)}."] if len(sensors) == 1 else []
+    return Table(columns, rows, title, [*covered, *_units_notes(versions), *_notes(runs, naming), *p99_notes(rows)])
 
 
 def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
@@ -93,16 +99,28 @@ def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
         bottleneck(disturbed[0] if 2 * len(disturbed) >= len(good) > 0 else typical),
         Counter(run.status for run in repeats),
     )
-    return row | {
-        "machine": ",".join(sorted({run.machine for run in repeats})),
-        "schema_version": typical.schema_version,
-        "runs": len(repeats),
-        "bottleneck": verdict.label if verdict else None,
-        "status": ", ".join(f"{n} {status}" if len(statuses) > 1 else status for status, n in statuses.items()),
-        "run": typical.id,
-        "disturbed": len(disturbed),
-        "p99_too_few_frames": row["loaded_p99_ms"] is not None and too_few(median(frames) if frames else None),
-    }
+    return (
+        row
+        | _energy([run for _, run in good])
+        | {
+            "machine": ",".join(sorted({run.machine for run in repeats})),
+            "schema_version": typical.schema_version,
+            "runs": len(repeats),
+            "bottleneck": verdict.label if verdict else None,
+            "status": ", ".join(f"{n} {status}" if len(statuses) > 1 else status for status, n in statuses.items()),
+            "run": typical.id,
+            "disturbed": len(disturbed),
+            "p99_too_few_frames": row["loaded_p99_ms"] is not None and too_few(median(frames) if frames else None),
+        }
+    )
+
+
+def _energy(runs: Sequence[RunRecord]) -> dict[str, Any]:
+    """The medians of the runs that have the newest one's sensors."""
+    sensors = next(filter(None, map(sensors_of, reversed(runs))), None)
+    alike = [metrics_of(run) for run in runs if sensors and sensors_of(run) == sensors]
+    values = {name: [value for metrics in alike if (value := metrics.get(name)) is not None] for name in _ENERGY}
+    return {name: median(each) if each else None for name, each in values.items()} | {"energy_sensors": sensors}
 
 
 def _interval(row: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func, null, or_, select
 
+from axsweep.records.energy import ENERGY_METRICS
 from axsweep.records.redact import redactor
 from axsweep.records.run import Counter, Mark, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS
@@ -90,7 +91,7 @@ def samples(connection: Connection, where: Sequence[Condition], metrics: Sequenc
     metric_keys = dict(connection.execute(named).all())
 
     def value(name: str) -> ColumnElement[Any]:
-        if name in HEADLINE_METRICS:
+        if name in HEADLINE_METRICS or name in ENERGY_METRICS:
             return RUN.c[name]
         if (key := metric_keys.get(storable(name))) is None:
             return null()
@@ -106,12 +107,13 @@ def samples(connection: Connection, where: Sequence[Condition], metrics: Sequenc
     query = select(
         *(RUN.c.series_key, RUN.c.key, RUN.c.id, sweep),
         *(RUN.c.started_at, RUN.c.status, RUN.c.schema_version, RUN.c.confirmation, RUN.c.disturbed),
+        RUN.c.energy_sensors,
         *(value(name).label(None) for name in metrics),
     )
     found = defaultdict(list)
     # Callers keep a million of these, so equal texts share one object.
     for row in connection.execute(query.where(*where)):
-        series_key, key, run, sweep_id, started_at, status, version, confirmation, disturbed = row[:9]
+        series_key, key, run, sweep_id, started_at, status, version, confirmation, disturbed, sensors = row[:10]
         marked = key in excluded or run in replaced, key in accepted
         sample = (
             run,
@@ -121,8 +123,9 @@ def samples(connection: Connection, where: Sequence[Condition], metrics: Sequenc
             version,
             confirmation,
             *marked,
-            row[9:],
+            row[10:],
             bool(disturbed),
+            sensors and intern(sensors),
         )
         found[series_key].append(Sample._make(sample))
     for listed in found.values():

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, TableClause, bindparam, column, table
 
+from axsweep.records.energy import ENERGY_METRICS
 from axsweep.records.schema import HEADLINE_METRICS, Stage
 
 
@@ -23,6 +24,8 @@ RUN = _table(
     "key id started_at sweep_key series_key machine status pool budget repeat confirmation schema_version",
     "disturbed",
     "replaces",
+    *ENERGY_METRICS,
+    "energy_sensors",
     *HEADLINE_METRICS,
 )
 RECORD = _table("ax_record", "run_key error result fields")

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, TableClause, func, select, update
 
+from axsweep.records.energy import ENERGY_METRICS, sensors_of
 from axsweep.records.redact import redactor
 from axsweep.records.run import TAG_PREFIX, Mark, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS, finite, metrics_of, schema_of, stages_of
@@ -146,6 +147,7 @@ class Writer:
         metrics = metrics_of(run)
         named: Row = (run.machine, run.status, run.pool, run.budget, run.repeat, run.confirmation, run.schema_version)
         named += (int(bool(run.disturbance)), run.replaces)
+        named += (*map(metrics.get, ENERGY_METRICS), sensors_of(run))
         headline = map(metrics.get, HEADLINE_METRICS)
         self._rows[RUN].append((*_row(key, run.id, run.started_at, sweep_key, series_key, *named), *headline))
         values = {self._metric_keys.get(name) or self._add_metric(name): value for name, value in metrics.items()}

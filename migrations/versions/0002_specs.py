@@ -27,6 +27,8 @@ def _alter_runs() -> None:
     # Neither database rewrites a table to add a column with a constant default.
     op.add_column("ax_run", sa.Column("disturbed", sa.Integer, nullable=False, server_default="0"))
     op.add_column("ax_run", sa.Column("replaces", sa.Text))
+    for name, kind in {"power_w": sa.Double(), "energy_j_per_frame": sa.Double(), "energy_sensors": sa.Text()}.items():
+        op.add_column("ax_run", sa.Column(name, kind))
     replacing = sa.text("replaces IS NOT NULL")
     for name, columns in {"replaces": ["replaces"], "replacements": ["sweep_key", "replaces"]}.items():
         op.create_index(f"ax_run_{name}", "ax_run", columns, sqlite_where=replacing, postgresql_where=replacing)
@@ -62,7 +64,7 @@ def _views(as_json: str) -> dict[str, str]:
                 (SELECT count(DISTINCT kind) FROM ax_mark WHERE run_key = r.key AND kind = 'accept') AS accepted,
                 s.producer, r.schema_version, {", ".join(f"r.{name}" for name in HEADLINE_METRICS)},
                 (SELECT result{as_json} FROM ax_record WHERE run_key = r.key) AS result,
-                r.disturbed, r.replaces
+                r.disturbed, r.replaces, r.power_w, r.energy_j_per_frame, r.energy_sensors
             FROM ax_series s JOIN ax_run r ON r.series_key = s.key JOIN ax_sweep w ON w.key = r.sweep_key""",
         "sweeps": """
             SELECT w.id, w.track, w.machine, w.started_at, w.planned,

@@ -10,7 +10,8 @@ from axsweep.probes.energy.sensor import Sensor, SensorError
 _LEAST_UPDATES = 10
 _LEAST_S = 0.5
 _WRAP_CHECK_S = 1.0  # the quickest counter wraps in about a minute
-_EDGE_POLL_S = 0.02
+_POLLS_PER_UPDATE = 5
+_LEAST_POLL_S = 0.005
 _EDGE_WAIT_S = 0.25
 
 
@@ -42,7 +43,7 @@ class _EnergyCounter:
 def _wait_for_changes(counters: Sequence[_EnergyCounter]) -> None:
     give_up_s = time.monotonic() + _EDGE_WAIT_S
     while counters and time.monotonic() < give_up_s:
-        time.sleep(min(_EDGE_POLL_S, *(counter.sensor.update_s for counter in counters)))
+        time.sleep(max(_LEAST_POLL_S, min(counter.sensor.update_s for counter in counters) / _POLLS_PER_UPDATE))
         counters = [counter for counter in counters if not counter.advance()]
 
 
