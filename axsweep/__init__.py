@@ -14,7 +14,7 @@ _MODULES = {
     **dict.fromkeys(("run", "resume", "rerun"), "api.measure"),
     **dict.fromkeys(("plan", "show_config"), "api.planning"),
     **{name: f"api.{name}" for name in ("show", "sql", "history", "compare", "best", "check", "doctor")},
-    **dict.fromkeys(("accept", "exclude"), "api.marks"),
+    **dict.fromkeys(("accept", "exclude", "retire", "link", "undo", "marks"), "api.marks"),
     **dict.fromkeys(("export", "import_"), "api.transfer"),
     "write_report": "api.page",
     "Table": "api.table",
@@ -29,6 +29,10 @@ if TYPE_CHECKING:
     from axsweep.api.history import history as history
     from axsweep.api.marks import accept as accept
     from axsweep.api.marks import exclude as exclude
+    from axsweep.api.marks import link as link
+    from axsweep.api.marks import marks as marks
+    from axsweep.api.marks import retire as retire
+    from axsweep.api.marks import undo as undo
     from axsweep.api.measure import rerun as rerun
     from axsweep.api.measure import resume as resume
     from axsweep.api.measure import run as run

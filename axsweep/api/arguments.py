@@ -43,6 +43,19 @@ def filter_words(words: Iterable[Word], keywords: Mapping[str, Any]) -> list[str
     ]
 
 
+def side_words(side: Word) -> list[str]:
+    """One argument may hold several words. One with no `=` after a filter is part of its value: `video=my clip`."""
+    if not isinstance(side, str):
+        return filter_words([side], {})
+    words: list[str] = []
+    for word in side.split(" "):
+        if words and "=" in words[-1] and "=" not in word:
+            words[-1] += f" {word}"
+        elif word:
+            words.append(word)
+    return [word.strip() for word in words]
+
+
 def _keyword_filters(keywords: Mapping[str, Any]) -> Iterator[str]:
     for key, given in flatten(keywords).items():
         several = isinstance(given, Iterable) and not isinstance(given, str | bytes)

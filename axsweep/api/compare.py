@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from axsweep.api.arguments import File, Names, Word, filter_words, metric_names, take_db
+from axsweep.api.arguments import File, Names, Word, filter_words, metric_names, side_words, take_db
 from axsweep.api.calls import public
 from axsweep.api.recent import only_last
 from axsweep.api.table import Part, Table
 from axsweep.errors import Exit, UserError
 from axsweep.queries import compare as comparing
-from axsweep.queries.lookup import chosen_by
+from axsweep.queries.lookup import chosen_by, kept_apart
 from axsweep.report.cells import FOR_PEOPLE
 from axsweep.report.compare_table import compare_table
 from axsweep.store import open_history, parse_filters
@@ -32,20 +32,21 @@ def compare(
     """
     others, location = take_db(filter_words(words, filters), db)
     both = parse_filters(others)
-    names, sides, notes = [], [], list[str]()
+    names, chosen, sides, notes = [], [], [], list[str]()
     with open_history(location) as history:
         for given in (a, b):
-            side_words = _side_words(given) if isinstance(given, str) else filter_words([given], {})
-            if not side_words:
+            if not (typed := side_words(given)):
                 raise UserError("a side of compare is empty; give a sweep, a run or filters")
-            own = chosen_by(history, side_words)
-            side, cut = only_last(history, replace(own, terms=(*own.terms, *both.terms)), last)
+            own = chosen_by(history, typed)
+            names.append(" ".join(typed))
+            chosen.append(replace(own, terms=(*own.terms, *both.terms)))
+        for name, whole in zip(names, kept_apart(history, *chosen), strict=True):
+            side, cut = only_last(history, whole, last)
             if not history.series(side):
-                raise UserError(f"no run matches {' '.join([*side_words, *others])}")
-            names.append(" ".join(side_words))
+                raise UserError(f"no run matches {' '.join([name, *others])}")
             sides.append(side)
             notes = notes or cut
-        comparison = comparing.compare(history, sides[0], sides[1], metric_names(metrics) or comparing.METRICS)
+        comparison = comparing.compare(history, sides[0], sides[1], metric_names(metrics))
 
     def parts(format: str) -> list[Part]:
         title = f"A is {names[0]}, B is {names[1]}; intervals are 95%"
@@ -53,14 +54,3 @@ def compare(
         return [replace(table, notes=[*table.notes, *notes])]
 
     return Table(parts, Exit.FINE if comparison.pairs else Exit.NOTHING_TO_JUDGE)
-
-
-def _side_words(text: str) -> list[str]:
-    """A side is one or more words. A word with no `=` after a filter is part of its value, as in `video=my clip`."""
-    words: list[str] = []
-    for word in text.split(" "):
-        if words and "=" in words[-1] and "=" not in word:
-            words[-1] += f" {word}"
-        elif word:
-            words.append(word)
-    return [word.strip() for word in words]

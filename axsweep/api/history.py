@@ -79,6 +79,6 @@ def stream_history(
 
 def _one_series(opened: History, metric: str, name: str, timeline: Timeline, format: str, all: bool) -> layout.Table:
     table = history_table.series_table(timeline.moments, remarks(opened, timeline.moments), everything=all)
-    title = history_table.title_of(metric, name)
+    title = history_table.title_of(metric, name, timeline.moments)
     drawn = chart(timeline.moments) if format == "table" else ""
     return replace(table, title=f"{title}\n\n{drawn}" if drawn else title)

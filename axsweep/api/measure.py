@@ -7,7 +7,9 @@ from typing import Any
 from axsweep.api.arguments import File, Word, take_db, value_text
 from axsweep.api.calls import public, say_unless
 from axsweep.api.planning import Folders, checked_plan, sources_of
+from axsweep.api.refusal import Attempt, recording_refusal
 from axsweep.api.table import Table
+from axsweep.config.destination import Destination
 from axsweep.errors import Exit, Faults, UserError
 from axsweep.records.run import RunRecord, without_replaced
 from axsweep.report.progress import Progress
@@ -32,9 +34,12 @@ def run(
     Overrides are `key=value` words, dicts or keywords; in the last two, a list sweeps. A run that breaks is no
     error: it shows in the column `status` and in `exit_code`.
     """
-    planned = checked_plan([*overrides, keys], sources_of(config_dir, config_name, config_path), quiet)
-    if planned.faults:
-        raise Faults(planned.faults)
+    with recording_refusal(Attempt([*overrides, keys], db), say_unless(quiet)) as attempt:
+        attempt.sources = sources_of(config_dir, config_name, config_path)
+        planned = checked_plan(attempt.words, attempt.sources, quiet)
+        if planned.faults:
+            attempt.destination = Destination(planned.plan.sweep.track, planned.plan.machine, planned.db)
+            raise Faults(planned.faults)
     location = take_db((), planned.db if db is None else db)[1]
     for word in overrides:
         typed = [word] if isinstance(word, str) else [f"db={planned.db}"] if "db" in word else []

@@ -28,7 +28,7 @@ def export(*words: Word, output: File, db: File | None = None, quiet: bool = Fal
         nonlocal count
         with open_history(location) as history:
             for line in lines_of(history, asked):
-                count += 1
+                count += "id" in line
                 yield compact_json(line) + "\n"
 
     if output == STANDARD_OUTPUT:

@@ -1,4 +1,4 @@
-"""The nightly gate's commands: `check`, `accept` and `exclude`."""
+"""The nightly gate's command, `check`."""
 
 from typing import Any
 
@@ -7,8 +7,6 @@ import click
 import axsweep
 from axsweep.cli.options import FORMATS, answer, db_option
 from axsweep.errors import Exit
-
-reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why; it is kept in the history.")
 
 
 @click.command()
@@ -28,30 +26,6 @@ def check(words: tuple[str, ...], **options: Any) -> Exit:
     """The nightly gate: did the newest sweep get slower?
 
     It judges each machine's newest sweep in one track (track=NAME; by default nightly if there is one), or the
-    sweep named. Exit codes: 1 regression, 3 a broken run or unfinished sweep, 4 it cannot vouch for the track.
+    sweep named. Exit codes: 1 regression, 3 a refused, broken or unfinished sweep, 4 it cannot vouch for the track.
     """
     return answer(axsweep.check, words, **options)
-
-
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="RUN|SWEEP [FILTERS]")
-@reason_option
-@db_option
-def accept(words: tuple[str, ...], **options: Any) -> None:
-    """Make a new level the baseline.
-
-    Given a run, that is its series' level in that sweep; given a sweep, the level of every series that matches.
-    """
-    axsweep.accept(*words, **options)
-
-
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="RUN|SWEEP|FILTERS")
-@reason_option
-@db_option
-def exclude(words: tuple[str, ...], **options: Any) -> None:
-    """Take a bad night or a retired machine out of the gate's sight.
-
-    The runs stay in the history. Runs that are stored later aren't excluded, even if they match.
-    """
-    axsweep.exclude(*words, **options)

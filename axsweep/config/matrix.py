@@ -93,9 +93,7 @@ class Matrix:
     def _sweep_file(self, name: Any) -> _SweepFile:
         if name is None or name is DELETE:
             return _SweepFile()
-        own = Path(os.path.expanduser(str(name)))
-        path = own if own.suffix.lower() in ENDINGS and os.path.isfile(own) else self._search_path.find(f"sweep/{name}")
-        if not path:
+        if not (path := sweep_file_path(str(name), self._search_path)):
             raise self._search_path.no_such_config("sweep", str(name))
         if not (content := read_yaml(path)):
             raise UserError(f"{os.path.relpath(path)} is empty; a sweep file needs a matrix")
@@ -172,6 +170,11 @@ class Matrix:
         if len(values) > 1 and key.partition(".")[0] in UNSWEPT:
             raise UserError(f"{key} takes one value, not {len(values)}: it cannot be swept")
         return values
+
+
+def sweep_file_path(name: str, search_path: ConfigSearchPath) -> Path | None:
+    own = Path(os.path.expanduser(name))
+    return own if own.suffix.lower() in ENDINGS and os.path.isfile(own) else search_path.find(f"sweep/{name}")
 
 
 def _product(axes: Axes) -> Iterator[Assignment]:

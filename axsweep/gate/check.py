@@ -6,7 +6,7 @@ from functools import partial
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.nights import Night, nights_of
-from axsweep.analysis.units import changes_between, metric_named
+from axsweep.analysis.units import changes_between, metric_named, reason_between
 from axsweep.formatting import figure
 from axsweep.gate import explain, scope
 from axsweep.gate.evidence import decide_all
@@ -19,6 +19,7 @@ from axsweep.queries.lookup import records_of
 from axsweep.records.schema import metrics_of
 from axsweep.records.series import Series
 from axsweep.records.tails import LEAST_FOR_P99, SAMPLE_COUNTS, too_few
+from axsweep.records.user_metrics import short_name
 from axsweep.store import History
 
 TOGETHER = 4  # so many verdicts, and most of them, suggest one shared cause
@@ -26,27 +27,31 @@ TOGETHER = 4  # so many verdicts, and most of them, suggest one shared cause
 
 def check(history: History, options: Options) -> Findings:
     """Judge the newest sweeps. It only reads."""
-    track, tracks, named, judged = scope.scope_of(history, options)
+    track, tracks, _, judged = chosen = scope.scope_of(history, options)
     known, filters = history.series(), options.filters.where(track=track)
     found, columns = subjects_of(history, judged, options), metrics_read(history, options)
     subjects = found.numbers
-    everything = [series for each in judged for series, _ in (*each.runs, *each.missed)]
+    everything = [replace(s, track=each.sweep.track) for each in judged for s, _ in (*each.runs, *each.missed)]
     names = {False: labels(everything), True: labels(everything, cores=False)}
+    new_units = _user_units_changes(found)
+    unmeasured = [each for each in found.unmeasured if (each[0][0].id, each[1]) not in new_units]
     verdicts = [
         *_on_subjects(history, subjects, names, known, options),
         *_on_outputs(history, found, names[False]),
-        *(explain.unmeasured(names[is_serial(each[1])][each[0][0].id], *each) for each in found.unmeasured),
+        *(explain.unmeasured(names[is_serial(each[1])][each[0][0].id], *each) for each in unmeasured),
         *(
             _on_limit(*on, names, columns, each.sweep.id)
             for each in judged
             for on in limited(each, options.limits, columns)
         ),
         *(verdict for each in judged for verdict in scope.faults(history, each, names[False], options)),
-        *scope.runless(history, filters, named, options),
+        *scope.failed_attempts(history, chosen, options),
     ]
+    verdicts = [replace(each, metric=each.metric and short_name(each.metric)) for each in verdicts]
     verdicts = [verdict for index, verdict in enumerate(verdicts) if verdict.series or verdict not in verdicts[:index]]
     verdicts.sort(key=lambda verdict: (KINDS.index(verdict.kind), -abs(verdict.change_pct or 0) * bool(verdict.since)))
     notes = [
+        *dict.fromkeys(f"Units change. {reason_between(old, new)}" for (_, old), new in new_units.items()),
         *_units_notes(history, subjects),
         *_shared_cause(verdicts),
         *_renamed(verdicts, known),
@@ -137,6 +142,13 @@ def _units_notes(history: History, subjects: list[Subject]) -> Iterator[str]:
             yield f"Units change from schema {crossing[1]} to {crossing[2]}{example}. {reasons}"
 
 
+def _user_units_changes(found: Subjects) -> dict[tuple[str, str], str]:
+    """By a series' id and a user metric that it no longer has, the same metric in the unit that it has now."""
+    now = {(each.series[0].id, short_name(each.metric)): each.metric for each in found.numbers}
+    lost = ((series[0].id, metric) for series, metric, *_ in found.unmeasured)
+    return {(series, old): new for series, old in lost if (new := now.get((series, short_name(old))))}
+
+
 def _shared_cause(verdicts: list[Verdict]) -> Iterator[str]:
     compared = [verdict for verdict in verdicts if verdict.baseline is not None and verdict.metric in SPEED_METRICS]
     regressed = [verdict for verdict in compared if verdict.kind == "regressed"]
@@ -161,6 +173,8 @@ def _absences(judged: list[Judged], subjects: list[Subject], options: Options) -
     """A gated metric that `ok` runs lack gets no verdict, which must not pass for a good one."""
     measured = {series.id for each in judged for series, runs in each.runs if any(run.status == "ok" for run in runs)}
     for metric in (name for name in options.metrics or SPEED_METRICS if name != OUTPUT):
-        having = {series.id for subject in subjects if subject.metric == metric for series in subject.series}
+        having = {
+            series.id for subject in subjects if short_name(subject.metric) == metric for series in subject.series
+        }
         if lacking := len(measured - having):
             yield f"{metric} wasn't judged for {lacking} series, whose runs don't have it."

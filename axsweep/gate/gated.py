@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
-from axsweep.analysis.units import metric_named
+from axsweep.analysis.units import meanings, metric_named
 from axsweep.errors import UserError
 from axsweep.gate.verdicts import Options
 from axsweep.records.metrics import Metric
 from axsweep.records.tails import SAMPLE_COUNTS
+from axsweep.records.user_metrics import USER_PREFIX
 from axsweep.store import History
 
 OUTPUT = "output"  # not a number, but chosen with --metric as one is
@@ -27,7 +28,7 @@ class GatedMetric(NamedTuple):
     @property
     def is_timed(self) -> bool:
         """Whether a slow host can move it."""
-        return self.unit in ("fps", "ms", "J") and not self.name.startswith("user.")
+        return self.unit in ("fps", "ms", "J") and not self.name.startswith(USER_PREFIX)
 
     def size_of(self, change: float, side: int = 1) -> float:
         """The logarithm of a change by this share for the worse, or with side -1 for the better."""
@@ -36,8 +37,14 @@ class GatedMetric(NamedTuple):
 
 def gated_metrics(history: History, options: Options) -> list[GatedMetric]:
     """The numbers that `options` names, or else the default ones."""
-    named = [metric_named(name) for name in dict.fromkeys(options.metrics) if name != OUTPUT]
-    defaults = [*map(metric_named, (*SPEED_METRICS, *OWN_LEAST_CHANGE_PCT)), *_user_metrics(history)]
+    own = history.user_metrics()  # one for each unit that a name has had
+    asked = [name for name in dict.fromkeys(options.metrics) if name != OUTPUT]
+    named = [
+        metric_named(each)
+        for name in asked
+        for each in (meanings(name, own) if name.startswith(USER_PREFIX) else [name])
+    ]
+    defaults = [metric for metric in map(metric_named, (*SPEED_METRICS, *OWN_LEAST_CHANGE_PCT, *own)) if metric.better]
     return [gated(metric, options) for metric in (named if options.metrics else defaults)]
 
 
@@ -45,7 +52,7 @@ def gated(metric: Metric, options: Options) -> GatedMetric:
     """`--min-change` is for speed, and for metrics that are named. For the others it can only be less strict."""
     if metric.better is None:
         raise UserError(f"{metric.name} is neither better high nor better low; give it a limit, with --min or --max")
-    usual = USER_LEAST_CHANGE_PCT if metric.name.startswith("user.") else LEAST_CHANGE_PCT
+    usual = USER_LEAST_CHANGE_PCT if metric.name.startswith(USER_PREFIX) else LEAST_CHANGE_PCT
     least_pct = OWN_LEAST_CHANGE_PCT.get(metric.name, usual)
     if (given := options.min_change_pct) is not None:
         least_pct = given if options.metrics or metric.name in SPEED_METRICS else max(given, least_pct)
@@ -61,7 +68,3 @@ def metrics_read(history: History, options: Options) -> list[str]:
     limited = [metric_named(limit.metric).name for limit in options.limits]
     limited += [SAMPLE_COUNTS[name] for name in limited if name in SAMPLE_COUNTS]
     return list(dict.fromkeys([*(metric.name for metric in gated_metrics(history, options)), *limited]))
-
-
-def _user_metrics(history: History) -> list[Metric]:
-    return []

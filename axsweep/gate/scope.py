@@ -1,21 +1,22 @@
 """Which sweeps the gate judges, and what is wrong with them apart from their numbers."""
 
-import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import NamedTuple
 
 from axsweep.errors import UserError, suggestion
+from axsweep.gate import attempts, dates, missing
 from axsweep.gate.gated import metrics_read
+from axsweep.gate.missing import Runs
 from axsweep.gate.verdicts import Options, Verdict
 from axsweep.queries.lookup import records_of
-from axsweep.records.run import SweepRecord
-from axsweep.records.series import Sample, Series
+from axsweep.records.run import DEFAULT_TRACK, SweepRecord
+from axsweep.records.series import Sample
 from axsweep.store import Filters, History
 
-VANISHED_SWEEPS = 14  # a series is missed for so many of its machine's sweeps
-Runs = list[tuple[Series, list[Sample]]]
+# Filters that mean the same in any track; so does a setting, which is under one of them.
+_POINT_KEYS = ("model", "video", "backend", "budget", "cores", "producer", "cpus", "env", "counters")
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,11 @@ class Judged:
     sweep: SweepRecord
     machine: str
     runs: Runs  # those that match the filters and aren't excluded
-    missed: Runs  # series that earlier sweeps had and this one lacks
-    stale: bool  # never if the sweep was named
+    earlier: list[SweepRecord]  # the machine's sweeps before it, in the order in which they were made
+    missed: Runs = field(default_factory=list)  # series that the track had and this sweep lacks
+    stale: bool = False  # never if the sweep was named
+    dated_later: list[SweepRecord] = field(default_factory=list)  # those of `earlier` that a wrong date puts after it
+    replaced_by: str | None = None  # a new machine that seems to have taken this one's place
 
 
 class Scope(NamedTuple):
@@ -38,9 +42,25 @@ class Scope(NamedTuple):
 
 def scope_of(history: History, options: Options) -> Scope:
     metrics, named = metrics_read(history, options), _named_sweep(history, options)
-    tracks = {series.track for series in history.series()} | {sweep.track for sweep in history.sweeps()}
-    track = track_of(options, named, tracks)
-    judged = _judged_sweeps(history, options.filters.where(track=track), named, metrics, options.max_age)
+    tracks = {each.track for found in (history.series(), history.sweeps(), history.refusals()) for each in found}
+    track, ended = track_of(options, named, tracks), history.ended_series()
+    filters = Filters(tuple(term for term in options.filters.terms if term.key != "sweep")).where(track=track)
+    machines = sorted(
+        {series.machine for series in history.series(filters.where(sweep=named.id) if named else filters)}
+    )
+    found = [
+        each for name in machines if (each := _newest(history, filters, name, named, metrics, () if named else ended))
+    ]
+    judged = [
+        replace(
+            each,
+            missed=_missed(history, filters, each, found, ended, options.against),
+            stale=not named and dates.age(_last_began(each)) > options.max_age,
+            dated_later=_dated_later(history, each) if not named or each.sweep.clock_behind_s else [],
+            replaced_by=None if track == DEFAULT_TRACK or options.against not in (None, track) else _heir(each, found),
+        )
+        for each in found
+    ]
     return Scope(track, tracks, named, judged)
 
 
@@ -56,44 +76,102 @@ def track_of(options: Options, named: SweepRecord | None, tracks: set[str]) -> s
     if options.against is not None and options.against not in tracks:
         raise UserError(f"there is no track {options.against} to judge against; {suggestion(options.against, tracks)}")
     # Against the nightly track, the sweep to judge is some other track's.
-    usual = "nightly" if "nightly" in tracks and options.against != "nightly" else "default"
+    usual = "nightly" if "nightly" in tracks and options.against != "nightly" else DEFAULT_TRACK
     return named.track if named else asked[0] if asked else usual
 
 
-def _judged_sweeps(
-    history: History, filters: Filters, named: SweepRecord | None, metrics: Sequence[str], max_age: timedelta
-) -> list[Judged]:
-    """The sweep named, or else each machine's newest that isn't excluded. `filters` includes the track."""
-    filters = Filters(tuple(term for term in filters.terms if term.key != "sweep"))
-    within = filters.where(sweep=named.id) if named else filters
-    judged = []
-    for machine in sorted({series.machine for series in history.series(within)}):
-        own = filters.where(machine=machine)
-        sweeps = history.sweeps(own)
+def _newest(
+    history: History,
+    filters: Filters,
+    machine: str,
+    named: SweepRecord | None,
+    metrics: Sequence[str],
+    ended: Collection[str],
+) -> Judged | None:
+    """The sweep named, or else the machine's newest with a run that isn't excluded, in a series that hasn't ended."""
+    own = filters.where(machine=machine)
+    if ended and all(series.id in ended or series.machine != machine for series in history.series(own)):
+        return None
+    sweeps = dates.in_order(history.sweeps(own))
+    if named:
+        sweeps = sweeps[: [sweep.id for sweep in sweeps].index(named.id) + 1]
+    while sweeps:
+        sweep = sweeps.pop()
+        found = history.samples(own.where(sweep=sweep.id), metrics)
+        expected = (
+            (series, samples) for series, samples in found if series.machine == machine and series.id not in ended
+        )
+        if runs := [(series, kept) for series, samples in expected if (kept := _in_sight(samples))]:
+            return Judged(sweep, machine, runs, sweeps)
         if named:
-            sweeps = sweeps[: [sweep.id for sweep in sweeps].index(named.id) + 1]
-        while sweeps:
-            sweep = sweeps.pop()
-            found = [pair for pair in history.samples(own.where(sweep=sweep.id), metrics) if pair[0].machine == machine]
-            if runs := [(series, kept) for series, samples in found if (kept := _in_sight(samples))]:
-                began = max((s.started_at for _, kept in runs for s in kept if not s.confirmation), default=None)
-                missed = _missed(history, own, sweeps[-VANISHED_SWEEPS:], {series.id for series, _ in found})
-                judged.append(
-                    Judged(sweep, machine, runs, missed, not named and _age(began or sweep.started_at) > max_age)
-                )
-            if runs or named:
-                break
-    return judged
+            break
+    return None
 
 
-def runless(history: History, filters: Filters, named: SweepRecord | None, options: Options) -> list[Verdict]:
-    """Newest sweeps that ended before their first run. They can't be excluded, so they are let go with age."""
-    newest = [named] if named else {sweep.machine: sweep for sweep in history.sweeps(filters)}.values()
+def _missed(
+    history: History,
+    filters: Filters,
+    judged: Judged,
+    everyone: list[Judged],
+    ended: Collection[str],
+    against: str | None,
+) -> Runs:
+    """Experiments come and go. Against another track, a sweep must have what that track has now."""
+    track, own = judged.sweep.track, filters.where(machine=judged.machine)
+    if (against or track) == DEFAULT_TRACK:
+        return []
+    present = history.series(own.where(sweep=judged.sweep.id))  # a series whose run is excluded was still measured
+    # A cluster may send a point to another node each night.
+    others = (each for each in everyone if each.sweep.id == judged.sweep.id and each is not judged)
+    elsewhere = {series.point_id for each in others for series, _ in each.runs}
+    if against is None or against == track:
+        accounted_for = {*ended, *(series.id for series in present)}
+        found = missing.missed_series(history, own, {sweep.id for sweep in judged.earlier}, accounted_for)
+        return [(s, runs) for s, runs in found if s.machine == judged.machine and s.point_id not in elsewhere]
+    of_points = Filters(tuple(term for term in filters.terms if term.key.partition(".")[0] in _POINT_KEYS))
+    theirs = _newest(history, of_points.where(track=against), judged.machine, None, (), ended)
+    measured = {*elsewhere, *(series.point_id for series in present)}
     return [
-        _unfinished(sweep, sweep.machine)
-        for sweep in newest
-        if sweep.planned and not sweep.stored and (named or _age(sweep.started_at) <= options.max_age)
+        (series, runs)
+        for series, runs in (theirs.runs if theirs else ())
+        if series.point_id not in measured and replace(series, track=track).id not in ended
     ]
+
+
+def _last_began(judged: Judged) -> str:
+    """A resumed sweep is as young as its last planned run."""
+    planned = (sample.started_at for _, samples in judged.runs for sample in samples if not sample.confirmation)
+    return max(planned, default=judged.sweep.started_at)
+
+
+def _dated_later(history: History, judged: Judged) -> list[SweepRecord]:
+    later = dates.dated_after(judged.sweep, judged.earlier)
+    found = history.samples(Filters().where(sweep=[sweep.id for sweep in later]), ()) if later else ()
+    in_sight = {sample.sweep for _, samples in found for sample in _in_sight(samples)}
+    return [sweep for sweep in later if sweep.id in in_sight]
+
+
+def _heir(judged: Judged, everyone: list[Judged]) -> str | None:
+    points = {series.point_id for series, _ in judged.runs}
+    for other in everyone:
+        same_points = any(series.point_id in points for series, _ in other.runs)
+        if same_points and missing.is_overdue([*judged.earlier, judged.sweep], [*other.earlier, other.sweep]):
+            return other.machine
+    return None
+
+
+def failed_attempts(history: History, scope: Scope, options: Options) -> list[Verdict]:
+    """On the newest attempts that measured nothing."""
+    if scope.named:
+        return attempts.runless([scope.named], None)
+    filters = options.filters.where(track=scope.track)
+    verdicts = attempts.runless(dates.in_order(history.sweeps(filters)), options.max_age)
+    if refusals := history.refusals(filters):
+        machines = {name for each in scope.judged for name in (each.machine, each.sweep.machine)}
+        verdicts += attempts.refused(
+            refusals, history.sweeps(Filters().where(track=scope.track)), machines, options.max_age
+        )
+    return verdicts
 
 
 def faults(history: History, judged: Judged, labels: dict[str, str], options: Options) -> Iterator[Verdict]:
@@ -105,20 +183,21 @@ def faults(history: History, judged: Judged, labels: dict[str, str], options: Op
         words = (f"{sample.status}: {cause}", f"Its log: axsweep show {sample.run}")
         yield Verdict("broken", labels[series.id], sweep.id, (series,), sample.run, explanation=words)
     if sweep.stored < (sweep.planned or 0):
-        yield _unfinished(sweep, judged.machine)
+        yield attempts.unfinished(sweep, judged.machine)
     else:
+        present = [series for series, _ in judged.runs]
         for series, samples in judged.missed:
-            last = samples[-1]
-            missing = f"It was last measured on {last.started_at[:10]}, in sweep {last.sweep}."
-            yield Verdict("vanished", labels[series.id], sweep.id, (series,), last.run, explanation=(missing,))
-    if judged.stale:
-        age_h, limit_h = (age / timedelta(hours=1) for age in (_age(sweep.started_at), options.max_age))
-        machine = shlex.quote(f"machine={judged.machine}")
-        words = (
-            f"Its newest sweep in track {sweep.track} is {age_h:.0f} h old, and --max-age is {limit_h:g} h.",
-            f"Restart the job, or retire it: axsweep exclude {machine} --reason retired",
-        )
-        yield Verdict("stale", judged.machine, sweep.id, explanation=words)
+            label = labels[replace(series, track=sweep.track).id]
+            yield missing.vanished_series(label, sweep, series, samples[-1], present)
+    if misdated := dates.misdated(judged.machine, sweep, judged.dated_later):
+        yield misdated
+    elif judged.stale:
+        age_h, limit_h = (age / timedelta(hours=1) for age in (dates.age(sweep.started_at), options.max_age))
+        old = f"Its newest sweep in track {sweep.track} is {age_h:.0f} h old, and --max-age is {limit_h:g} h."
+        remedies = missing.machine_remedies(judged.machine, sweep.track, judged.replaced_by or "NEW")
+        yield Verdict("stale", judged.machine, sweep.id, explanation=(f"{old} Restart its job.", *remedies))
+    elif judged.replaced_by:
+        yield missing.vanished_machine(judged.machine, sweep, judged.replaced_by)
 
 
 def refreshed(history: History, judged: Judged, metrics: Sequence[str]) -> Judged:
@@ -134,19 +213,3 @@ def refreshed(history: History, judged: Judged, metrics: Sequence[str]) -> Judge
 
 def _in_sight(samples: list[Sample]) -> list[Sample]:
     return [sample for sample in samples if not sample.excluded]
-
-
-def _missed(history: History, filters: Filters, earlier: list[SweepRecord], present: set[str]) -> Runs:
-    lately = filters.where(sweep=[sweep.id for sweep in earlier])
-    absent = [series.id for series in history.series(lately) if series.id not in present] if earlier else []
-    found = history.samples(lately.where(series=absent), ()) if absent else ()
-    return [(series, kept) for series, samples in found if (kept := _in_sight(samples))]
-
-
-def _unfinished(sweep: SweepRecord, machine: str) -> Verdict:
-    words = f"Only {sweep.stored} of its {sweep.planned} runs are stored. Finish it: axsweep resume {sweep.id}"
-    return Verdict("unfinished", machine, sweep.id, explanation=(words,))
-
-
-def _age(started_at: str) -> timedelta:
-    return datetime.now(UTC) - datetime.fromisoformat(started_at)

@@ -8,8 +8,9 @@ from operator import attrgetter
 from axsweep.analysis.nights import Night, by_sweep, counts, nights_of
 from axsweep.analysis.sensors import comparable, newest_sensors
 from axsweep.gate.gated import GatedMetric, gated_metrics, gates_output
+from axsweep.gate.missing import Runs
 from axsweep.gate.output import FINGERPRINTS, changed_outputs
-from axsweep.gate.scope import Judged, Runs
+from axsweep.gate.scope import Judged
 from axsweep.gate.shift import Case, case_of
 from axsweep.gate.verdicts import Limit, Options
 from axsweep.queries.lookup import records_of
@@ -83,25 +84,31 @@ def subjects_of(history: History, judged: Sequence[Judged], options: Options) ->
     """Long histories are read a few points at a time."""
     points = [point for each in judged for point in points_of(each.runs)]
     metrics, found = gated_metrics(history, options), Subjects()
+    made_before = {sweep.id for each in judged if each.sweep.clock_behind_s for sweep in each.dated_later}
     for start in range(0, len(points), POINTS_AT_ONCE):
         batch = points[start : start + POINTS_AT_ONCE]
-        pasts, fingerprints = _pasts(history, [pair for point in batch for pair in point], metrics, options)
+        pasts, fingerprints = _pasts(
+            history, [pair for point in batch for pair in point], made_before, metrics, options
+        )
         for point in batch:
             _add_point(found, history, point, pasts, fingerprints, metrics, options)
     return found
 
 
 def _pasts(
-    history: History, runs: Runs, metrics: list[GatedMetric], options: Options
+    history: History, runs: Runs, made_before: set[str], metrics: list[GatedMetric], options: Options
 ) -> tuple[dict[str, list[Sample]], dict[str, dict[str, str]]]:
-    """By series id, the samples of the sweeps before the judged one; and by run id, the output's fingerprints."""
+    """By series id, the samples of the sweeps before the judged one; and by run id, the output's fingerprints.
+
+    The sweeps of `made_before` came before it although they are dated later.
+    """
     sources = {series.id: replace(series, track=options.against or series.track).id for series, _ in runs}
     found = history.samples(Filters().where(series=sources.values()), [metric.name for metric in metrics])
     stored = {series.id: samples for series, samples in found}
     pasts = {}
     for series, (first, *_) in runs:
         sweeps = by_sweep(stored.get(sources[series.id], []))
-        earlier = takewhile(first.sweep.__ne__, sweeps)
+        earlier = dict.fromkeys([*takewhile(first.sweep.__ne__, sweeps), *filter(made_before.__contains__, sweeps)])
         pasts[series.id] = [sample for sweep in earlier for sample in sweeps[sweep]]
     both = Filters().where(series={*sources, *sources.values()})
     return pasts, history.provenance(both, [FINGERPRINTS]) if gates_output(options) else {}

@@ -18,14 +18,16 @@ Kind = Literal[
     "regressed",
     "output changed",
     "limit broken",
+    "refused",
     "broken",
     "unfinished",
+    "misdated",
     "stale",
+    "vanished",
     "in doubt",
     "unmeasured",
     "limit unmeasured",
     "inconclusive",
-    "vanished",
     "improved",
     "no baseline",
     "limit met",
@@ -36,14 +38,17 @@ EXITS: dict[Kind, Exit] = {
     "regressed": Exit.REGRESSION,
     "output changed": Exit.REGRESSION,
     "limit broken": Exit.REGRESSION,
+    "refused": Exit.RUN_FAILED,
     "broken": Exit.RUN_FAILED,
     "unfinished": Exit.RUN_FAILED,
+    "misdated": Exit.NOTHING_TO_JUDGE,
+    "vanished": Exit.NOTHING_TO_JUDGE,
     "stale": Exit.NOTHING_TO_JUDGE,
     "in doubt": Exit.NOTHING_TO_JUDGE,
     "unmeasured": Exit.NOTHING_TO_JUDGE,
     "limit unmeasured": Exit.NOTHING_TO_JUDGE,
 }
-Excuse = Literal["slow host", "disturbed", "every stage slowed"]
+Excuse = Literal["slow host", "busy host", "disturbed", "every stage slowed"]
 _JUDGED = ("inconclusive", "improved", "limit met", "unchanged")
 
 

@@ -65,6 +65,7 @@ class Job:
             schema_version=outcome.schema_version or backend.SCHEMA_VERSION,
             result=outcome.result,
             readings=outcome.readings,
+            user_metrics=outcome.user_metrics,
             provenance=provenance | self.provenance | outcome.provenance,
             notes=outcome.notes,
             disturbance=outcome.disturbance,

@@ -5,8 +5,8 @@ from axsweep.analysis.nights import by_sweep, counts, nights_of
 from axsweep.analysis.sensors import comparable, newest_sensors
 from axsweep.analysis.tradeoff import Candidate, Choice, choose
 from axsweep.queries.lookup import records_of
-from axsweep.records.run import RunRecord, without_replaced
-from axsweep.records.series import Sample, series_of
+from axsweep.records.run import RunRecord
+from axsweep.records.series import Sample
 from axsweep.records.tails import too_few
 from axsweep.store import Filters, History
 
@@ -56,9 +56,6 @@ def runs_behind(history: History, filters: Filters, choice: Choice) -> list[RunR
     """The runs that gave each candidate its figures."""
     firsts = records_of(history, (candidate.run for candidate in choice.candidates))
     sweeps = {candidate.series.id: firsts[candidate.run].sweep for candidate in choice.candidates}
-    runs = list(history.records(filters.where(series=sweeps, sweep=set(sweeps.values()), status="ok")))
-    return [
-        run
-        for run in without_replaced(runs)
-        if sweeps[series_of(run).id] == run.sweep and not any(mark.kind == "exclude" for mark in run.marks)
-    ]
+    found = history.samples(filters.where(series=sweeps, sweep=set(sweeps.values())), ())
+    runs = (run.run for series, samples in found for run in samples if counts(run) and run.sweep == sweeps[series.id])
+    return list(records_of(history, runs).values())

@@ -15,6 +15,7 @@ from axsweep.analysis.units import meanings, metric_named, reason_between
 from axsweep.queries.lookup import newest, records_of
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Sample, Series
+from axsweep.records.user_metrics import short_name
 from axsweep.store import Filters, History
 
 METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms", "energy_j_per_frame")
@@ -23,9 +24,11 @@ USUAL_SWEEPS = range(5, 9)  # how many of A's latest sweeps give the noise of tw
 Side = list[tuple[Series, list[Sample]]]
 
 
-def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = METRICS) -> Comparison:
+def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = ()) -> Comparison:
     """Where a side has several sweeps of a series, each is one sample; otherwise each run is."""
-    columns = list(dict.fromkeys(name for metric in metrics for name in meanings(metric_named(metric).name)))
+    own = history.user_metrics()
+    metrics = metrics or [*METRICS, *dict.fromkeys(map(short_name, own))]
+    columns = list(dict.fromkeys(name for metric in metrics for name in meanings(metric_named(metric).name, own)))
     found = [list(history.samples(filters, columns)) for filters in (a, b)]
     left, right = ([(s, kept) for s, runs in side if (kept := list(filter(counts, runs)))] for side in found)
     matched = list(_matched(left, right))
@@ -89,7 +92,7 @@ def _metric_lines(
     old, new = comparable(old, metric, old_sensors), comparable(new, metric, new_sensors)
     past = [kept for runs in past if (kept := comparable(runs, metric, old_sensors))]
     olds, news = (
-        {name: values for name in meanings(metric) if (values := _values(runs, columns.index(name)))}
+        {name: values for name in meanings(metric, columns) if (values := _values(runs, columns.index(name)))}
         for runs in (old, new)
     )
     if not (olds or news):

@@ -1,6 +1,7 @@
 """Find what a user's words name in a history."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from axsweep.errors import UserError
 from axsweep.records.run import RunRecord, SweepRecord
@@ -28,6 +29,13 @@ def chosen_by(history: History, words: Sequence[str]) -> Filters:
     if runs:
         return filters.where(run=runs)
     return filters.where(sweep=[sweep.id for sweep in named]) if named else filters
+
+
+def kept_apart(history: History, a: Filters, b: Filters) -> tuple[Filters, Filters]:
+    """Two sides to compare. If a link would put a run on both, as `model=a` and `model=b` after one, it is ignored."""
+    if any(history.ended_series().values()) and history.run_ids(a) & history.run_ids(b):
+        return replace(a, follow_links=False), replace(b, follow_links=False)
+    return a, b
 
 
 def newest(history: History, filters: Filters, count: int) -> tuple[Filters, bool]:

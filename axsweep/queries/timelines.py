@@ -24,7 +24,7 @@ class Timeline(NamedTuple):
 
 def timelines(history: History, filters: Filters, metric: str) -> Iterator[Timeline]:
     """A series with nothing to show is left out."""
-    metrics = meanings(metric_named(metric).name)
+    metrics = meanings(metric_named(metric).name, history.user_metrics())
     for series, samples in history.samples(filters, metrics):
         if moments := moments_of(samples, metrics):
             yield Timeline(series, moments)

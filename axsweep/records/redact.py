@@ -144,8 +144,9 @@ class Redactor:
         for name in ("error", "log"):
             if (before := getattr(run, name)) and (after := self.output(before, own)) != before:
                 changes[name] = after
-        if run.marks:
-            changes["marks"] = [replace(mark, reason=self.text(mark.reason)) for mark in run.marks]
+        for name in ("marks", "undone_marks"):
+            if marks := getattr(run, name):
+                changes[name] = [replace(mark, reason=self.text(mark.reason)) for mark in marks]
         return replace(run, **changes) if changes else run
 
 

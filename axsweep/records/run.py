@@ -1,14 +1,18 @@
 """What is recorded of a run and of a sweep."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
-from typing import Any, Literal
+from datetime import datetime, timedelta, timezone
+from typing import Any, Literal, NamedTuple
 
 from axsweep.records.typed import Count, Name, PositiveInt
+from axsweep.records.user_metrics import UserMetric
 
 Status = Literal["ok", "failed", "crashed", "timeout", "refused", "partial"]
+MarkKind = Literal["accept", "exclude", "retire", "link"]
 TAG_PREFIX = "tags."
+DEFAULT_TRACK = "default"  # for experiments; any other is a named track
 
 
 def timestamp(moment: datetime | None = None) -> str:
@@ -31,11 +35,27 @@ class Counter:
 
 @dataclass(frozen=True)
 class Mark:
-    """A person's decision on a run: its level is the new baseline, or the gate must not see it."""
+    """A person's decision on a run. A series is retired, or linked to another, by a mark on its last run."""
 
-    kind: Literal["accept", "exclude"]
+    kind: MarkKind
     reason: str
     at: str
+    continues_as: Name | None = None  # of a link: the id of the series that continues this run's
+    undone_at: str | None = None
+
+    @property
+    def name(self) -> str:
+        """Shared by the marks that one command made, in every copy of the history. The `marks` view spells it too."""
+        digits = re.sub(r"\D", "", self.at)
+        return f"{self.kind}-{digits[:8]}-{digits[8:14]}-{digits[14:]}"
+
+
+class Decision(NamedTuple):
+    """The marks that one command made."""
+
+    mark: Mark
+    runs: int
+    series: int
 
 
 @dataclass(frozen=True)
@@ -50,6 +70,7 @@ class Outcome:
     provenance: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     disturbance: str | None = None
+    user_metrics: dict[str, UserMetric] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -85,10 +106,12 @@ class RunRecord:
     tags: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # reasons to doubt the numbers, each with its remedy
     log: str = ""
-    marks: list[Mark] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)  # those in force
     spec: dict[str, Any] | None = None  # its RunSpec, kept as data since the reader may lack its plug-ins
     disturbance: str | None = None  # how the host was too busy, or was paused, for the numbers to be trusted
     replaces: Name | None = None  # the disturbed run that this one measured again, which then counts as excluded
+    user_metrics: dict[str, UserMetric] = field(default_factory=dict)  # by name, without `user.`
+    undone_marks: list[Mark] = field(default_factory=list)
 
     @property
     def point_fields(self) -> dict[str, Any]:
@@ -111,3 +134,22 @@ class SweepRecord:
     started_at: Name
     planned: Count | None = None
     stored: Count = 0  # counted by the history; leaves out confirmations and replacements
+    # How far its date is before that of a sweep that the history already had. None if the history didn't see it begin.
+    clock_behind_s: float | None = field(default=None, compare=False)
+
+    @property
+    def true_start(self) -> datetime:
+        """The earliest at which it can have begun, by the clocks of the sweeps before it. It puts sweeps in order."""
+        return datetime.fromisoformat(self.started_at) + timedelta(seconds=self.clock_behind_s or 0)
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A sweep in a named track that was refused before it measured anything."""
+
+    id: Name
+    track: Name
+    machine: Name | None  # the name that its runs would have had; None if it didn't get far enough to tell
+    host: Name
+    at: Name
+    error: str

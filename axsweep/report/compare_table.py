@@ -6,6 +6,7 @@ from typing import Any
 
 from axsweep.analysis.comparison import MATERIAL_PCT, Comparison, Line
 from axsweep.analysis.labels import labels
+from axsweep.records.user_metrics import short_name
 from axsweep.report.cells import SERIES_COLUMNS, interval_cells, interval_columns, percent, series_cells, some
 from axsweep.report.table import Column, Table
 
@@ -34,7 +35,8 @@ def compare_table(comparison: Comparison, title: str, *, everything: bool) -> Ta
             "first": index == 0,
             **series_cells(pair.b),
             "series_a": pair.a.id,
-            **{key: getattr(line, key) for key in ("kind", "name", "unit", "verdict", "units_change")},
+            **{key: getattr(line, key) for key in ("kind", "unit", "verdict", "units_change")},
+            "name": short_name(line.name),
             **interval_cells("a", line.a),
             **interval_cells("b", line.b),
             **interval_cells("change_pct", line.change_pct),

@@ -7,7 +7,7 @@ from typing import Any
 
 from axsweep.errors import Exit
 from axsweep.formatting import shown
-from axsweep.gate.verdicts import Findings, Verdict
+from axsweep.gate.verdicts import EXITS, KINDS, Findings, Kind, Verdict
 from axsweep.report.cells import FOR_PEOPLE, SERIES_COLUMNS, percent, series_cells, some
 from axsweep.report.table import Column, Table
 
@@ -15,19 +15,30 @@ MOST_ROWS = 40
 MOST_EXPLAINED = 10
 QUIET_ROWS = 5
 _QUIET = ("unchanged", "limit met")
-_OUTCOMES = {
-    Exit.FINE: "No regression",
-    Exit.REGRESSION: "Regression",
-    Exit.RUN_FAILED: "Broken",
-    Exit.NOTHING_TO_JUDGE: "Nothing to judge",
+# How the first line begins, by the most urgent verdict that fails the gate.
+_FAULTS: dict[Kind, str] = {
+    "regressed": "Regression",
+    "limit broken": "Regression",
+    "unfinished": "Broken",
+    "misdated": "Wrong date",
+    "vanished": "Missing",
+    "limit unmeasured": "Unmeasured",
 }
+
+
+def outcome_of(findings: Findings) -> str:
+    """A word or two for what is wrong, and "No regression" only if the gate is green."""
+    if failing := {verdict.kind for verdict in findings.verdicts} & EXITS.keys():
+        worst = min(failing, key=lambda kind: (EXITS[kind], KINDS.index(kind)))
+        return _FAULTS.get(worst, worst.capitalize())
+    return "No regression" if findings.exit_code == Exit.FINE else "Nothing to judge"
 
 
 def headline(findings: Findings) -> str:
     counts = Counter(verdict.kind for verdict in findings.verdicts)
     where = some((f"{sweep.id} on {sweep.machine}" for sweep in findings.sweeps), 2)
     tally = ", ".join(f"{count} {kind}" for kind, count in counts.items()) or "no sweep"
-    return f"{_OUTCOMES[findings.exit_code]}: {tally}. Track {findings.track}{f', sweep {where}' if where else ''}."
+    return f"{outcome_of(findings)}: {tally}. Track {findings.track}{f', sweep {where}' if where else ''}."
 
 
 def subject_of(verdict: Verdict) -> str:

@@ -7,6 +7,7 @@ from axsweep.analysis.timeline import Moment
 from axsweep.analysis.units import metric_named
 from axsweep.formatting import shown
 from axsweep.records.series import Series
+from axsweep.records.user_metrics import USER_PREFIX, short_name
 from axsweep.report.cells import SERIES_COLUMNS, minute, percent, series_cells, some
 from axsweep.report.chart import sparkline
 from axsweep.report.table import Column, Table
@@ -16,8 +17,9 @@ MOST_SERIES = 40
 Timelines = Iterable[tuple[Series, Sequence[Moment]]]
 
 
-def title_of(metric: str, label: str) -> str:
-    _, unit, better, _ = metric_named(metric)
+def title_of(metric: str, label: str, moments: Sequence[Moment] = ()) -> str:
+    """A user metric's unit is that of the latest moment."""
+    _, unit, better, _ = metric_named(moments[-1].metric if moments and metric.startswith(USER_PREFIX) else metric)
     about = "; ".join(filter(None, [unit, better and f"{better} is better"]))
     return f"{metric}{f' ({about})' if about else ''}: {label}"
 
@@ -30,7 +32,7 @@ def moments_table(timelines: Timelines) -> Table:
         for series, moments in timelines:
             notes.extend(note for note in _units_notes(moments) if note not in notes)
             cells = series_cells(series)
-            yield from (cells | moment._asdict() for moment in moments)
+            yield from (cells | moment._asdict() | {"metric": short_name(moment.metric)} for moment in moments)
 
     return Table([*SERIES_COLUMNS, *map(Column, Moment._fields)], cast("Sequence[dict[str, Any]]", rows()), notes=notes)
 
@@ -63,12 +65,13 @@ def overview_table(metric: str, timelines: Timelines, names: Mapping[str, str], 
         units += [note for note in _units_notes(moments) if note not in units]
         change = next((moment for moment in reversed(moments) if moment.change_pct is not None), None)
         latest = moments[-1]
+        other_metric = "" if latest.metric == metric else latest.metric.removeprefix(metric).strip()
         rows.append(
             {
                 "series": names[series.id],
                 "sweeps": len(moments),
                 "latest": latest.value,
-                "state": latest.state if latest.value is None else "" if latest.metric == metric else latest.metric,
+                "state": latest.state if latest.value is None else other_metric,
                 "trend": sparkline(moments),
                 "change": change and change.change_pct,
                 "on": change.started_at[:10] if change else "",

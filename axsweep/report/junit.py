@@ -7,7 +7,7 @@ from axsweep.gate.verdicts import EXITS, Findings
 from axsweep.report.gate_table import headline, subject_of
 from axsweep.report.table import printable
 
-_SKIPPED = ("inconclusive", "no baseline", "vanished")
+_SKIPPED = ("inconclusive", "no baseline")
 
 
 def junit_xml(findings: Findings) -> bytes:

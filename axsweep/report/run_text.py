@@ -17,10 +17,12 @@ from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, Stage, metrics_of, stages_of
 from axsweep.records.series import series_of
 from axsweep.records.typed import flatten, plain
+from axsweep.records.user_metrics import USER_PREFIX, UserMetric
 from axsweep.report.cells import minute
 from axsweep.report.table import WRITERS, Column, Table, printable
 
 _OWN_FIELDS = ("id", "sweep", "track", "started_at", "machine", "model", "video", "backend", "cores", "budget")
+_DONE = {"accept": "Accepted", "exclude": "Excluded", "retire": "Series retired", "link": "Series linked"}
 _MORE_FIELDS = (
     "settings",
     "repeat",
@@ -44,7 +46,7 @@ def run_text(run: RunRecord) -> str:
         f"{minute(run.started_at)} UTC on {run.machine}{f' ({host})' if host else ''}, track {run.track}",
         *([f"Measured by {run.producer}, schema {run.schema_version}"] if run.schema_version else []),
         *([f"It takes the place of run {run.replaces}, which was disturbed"] if run.replaces else []),
-        *(f"{mark.kind.removesuffix('e').capitalize()}ed on {mark.at[:10]}: {mark.reason}" for mark in run.marks),
+        *(f"{_DONE[mark.kind]} on {mark.at[:10]}: {mark.reason} ({mark.name})" for mark in run.marks),
     ]
     # A fingerprint is long, and means nothing to a reader.
     facts = {name: value for name, value in sorted(facts_of(run).items()) if name != FINGERPRINT}
@@ -54,6 +56,7 @@ def run_text(run: RunRecord) -> str:
         _section(f"Bottleneck: {verdict.label}", verdict.evidence) if verdict else "",
         _section("Notes", [*run.notes, *_units_notes(run)]),
         *_figures(run),
+        _section("User metrics", aligned(list(map(_user_row, _user_metrics(run).items())), [False] * 3)),
         _section("Readings", _listed(run.readings)),
         _section("Device counters", _laid_out([plain(counter) for counter in run.counters], {"pass_name": "pass"})),
         _section("Provenance", _listed(facts)),
@@ -71,6 +74,7 @@ def run_table(run: RunRecord, *, for_people: bool) -> Table:
         "bottleneck": verdict and verdict.label,
         "evidence": verdict and " ".join(verdict.evidence),
         **metrics_of(run),
+        **{name: metric.value for name, metric in _user_metrics(run).items()},
         "stages": [stage._asdict() for stage in stages_of(run)],
         **{
             key: plain(getattr(run, key))
@@ -84,8 +88,9 @@ def run_table(run: RunRecord, *, for_people: bool) -> Table:
         f"{each.device}.{each.data_set}.{each.pass_name}.{each.name}": each.value for each in run.counters
     }
     flat = flatten(row | {"result": None, "provenance": facts_of(run), "tags": None})
+    units = {name: _unit(name) for name in flat} | {name: metric.unit for name, metric in _user_metrics(run).items()}
     rows = [
-        {"name": name, "value": spelt(value) if isinstance(value, list) else value, "unit": _unit(name)}
+        {"name": name, "value": spelt(value) if isinstance(value, list) else value, "unit": units[name]}
         for name, value in flat.items()
         if value not in (None, "", [])
     ]
@@ -111,6 +116,15 @@ def _figures(run: RunRecord) -> Iterator[str]:
 def _units_notes(run: RunRecord) -> list[str]:
     changes = changes_between(run.producer, run.schema_version, CURRENT_VERSION)
     return list(dict.fromkeys(f"A units change came after this run. {change.reason}" for change in changes))
+
+
+def _user_metrics(run: RunRecord) -> dict[str, UserMetric]:
+    return {USER_PREFIX + name: metric for name, metric in run.user_metrics.items() if run.status == "ok"}
+
+
+def _user_row(named: tuple[str, UserMetric]) -> tuple[str, str, str]:
+    name, metric = named
+    return name, f"{shown(metric.value)} {metric.unit}", f"{metric.better} is better" if metric.better else ""
 
 
 def _unit(name: str) -> str:

@@ -7,13 +7,20 @@ from sqlalchemy import Connection, select
 
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.schema import UNITS_CHANGES
+from axsweep.records.user_metrics import full_name
 from axsweep.store.database import Database, Row
 from axsweep.store.tables import METRIC, UNITS_CHANGE
 
 
+def metric_keys(connection: Connection) -> dict[str, int]:
+    """By each metric's full name, in the order in which the history met them."""
+    query = select(METRIC.c.key, METRIC.c.name, METRIC.c.unit, METRIC.c.better).order_by(METRIC.c.key)
+    return {full_name(*meaning): key for key, *meaning in connection.execute(query)}
+
+
 def publish_catalogue(database: Database, connection: Connection) -> dict[str, int]:
-    """Add what is missing, never changing what another release wrote. Returns the key of every metric name."""
-    keys: dict[str, int] = dict(connection.execute(select(METRIC.c.name, METRIC.c.key)).all())
+    """Add what is missing, never changing what another release wrote. Returns each metric's key, by its full name."""
+    keys = metric_keys(connection)
     new_keys = count(len(keys) + 1)
     if metrics := [(next(new_keys), *metric) for metric in CATALOGUE.values() if metric.name not in keys]:
         database.insert(connection, METRIC, metrics)

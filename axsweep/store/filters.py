@@ -32,6 +32,7 @@ class Filters:
     """Chooses the runs for which every term holds; with no term, all of them."""
 
     terms: tuple[Term, ...] = ()
+    follow_links: bool = True  # whether a series includes those that it continues
 
     def where(self, **conditions: Any) -> "Filters":
         """A narrower filter. Each condition is a value, or a collection of values of which any will do."""
@@ -39,7 +40,7 @@ class Filters:
         for key, given in conditions.items():
             values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
             added.append(_term(key, [NULL if value is None else str(value) for value in values]))
-        return Filters((*self.terms, *added))
+        return Filters((*self.terms, *added), self.follow_links)
 
     def get(self, key: str) -> tuple[str, ...]:
         """The values that `key` may have, as text; none if it isn't filtered."""

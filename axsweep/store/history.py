@@ -1,28 +1,36 @@
 """The history as its callers see it. No lock is held between calls, nor while a caller works on what one yields."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy import select
 
-from axsweep.records.run import Mark, RunRecord, SweepRecord
+from axsweep.records.run import Decision, Mark, Refusal, RunRecord, SweepRecord
 from axsweep.records.series import Sample, Series
+from axsweep.records.user_metrics import USER_PREFIX
 from axsweep.store import lookup, reading
+from axsweep.store.catalogue import metric_keys
 from axsweep.store.database import Database, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, NotFound
 from axsweep.store.filters import Filters
+from axsweep.store.links import ended_series
 from axsweep.store.location import Location
+from axsweep.store.marks import decisions, marks_like
 from axsweep.store.masking import masked_rows
 from axsweep.store.migrate import migrate
-from axsweep.store.selection import conditions
+from axsweep.store.refusals import refusals_matching
+from axsweep.store.selection import conditions, conditions_and_links
 from axsweep.store.sqlite import SQLite
 from axsweep.store.tables import RUN, SWEEP, one_of, storable
 from axsweep.store.writing import Writer, batches
 
 EVERYTHING = Filters()
 _SAMPLES_AT_ONCE = 120_000
+_TICK_S = 0.001
 
 
 class History:
@@ -38,8 +46,19 @@ class History:
             yield Writer(self._database, connection)
 
     def add_sweep(self, sweep: SweepRecord) -> None:
+        """Learn of a sweep as it begins. It comes after those that its track and machine have, whatever its date."""
+        own = SWEEP.c.track == storable(sweep.track), SWEEP.c.machine == storable(sweep.machine)
         with self.writer() as writer:
+            if not writer.keys(SWEEP, [sweep.id]):
+                start = datetime.fromisoformat(sweep.started_at)
+                latest = max((each.true_start for each in reading.sweeps(writer.connection, *own)), default=start)
+                behind_s = (latest - start).total_seconds()
+                sweep = replace(sweep, clock_behind_s=behind_s + _TICK_S if behind_s > 0 else 0.0)
             writer.add_sweeps([sweep])
+
+    def add_refusals(self, refusals: Iterable[Refusal]) -> None:
+        with self.writer() as writer:
+            writer.add_refusals(refusals)
 
     def add_runs(self, runs: Iterable[RunRecord]) -> int:
         """Store all or none, with their sweeps. An id that is there is left as it is. Returns how many are new."""
@@ -53,6 +72,37 @@ class History:
             keys = writer.connection.scalars(chosen).all()
             writer.add_marks((key, mark) for key in keys)
         return len(keys)
+
+    def mark_runs(self, marks: Mapping[str, Mark]) -> None:
+        """Give each run, by its id, its own mark."""
+        with self.writer() as writer:
+            keys = writer.keys(RUN, marks)
+            writer.add_marks((keys[run], mark) for run, mark in marks.items())
+
+    def undo(self, mark: Mark, at: str) -> None:
+        """Take back every mark of that one's name."""
+        with self.writer() as writer:
+            writer.add_marks((key, replace(each, undone_at=at)) for key, each in marks_like(writer.connection, mark))
+
+    def decisions(self, filters: Filters = EVERYTHING) -> list[Decision]:
+        """Those that mark a matching run, undone ones included, oldest first."""
+        with self._database.transaction("read") as connection:
+            return decisions(connection, *conditions(connection, filters))
+
+    def ended_series(self) -> dict[str, str | None]:
+        """By id, each series that is retired or linked, with the id of the one that continues it, if one does."""
+        with self._database.transaction("read") as connection:
+            return ended_series(connection)
+
+    def refusals(self, filters: Filters = EVERYTHING) -> list[Refusal]:
+        """Oldest first. Only `track`, `machine`, `since` and `until` choose among them."""
+        with self._database.transaction("read") as connection:
+            return refusals_matching(connection, filters)
+
+    def user_metrics(self) -> list[str]:
+        """The full name of each meaning that a user metric has had."""
+        with self._database.transaction("read") as connection:
+            return [name for name in metric_keys(connection) if name.startswith(USER_PREFIX)]
 
     def sweeps(self, filters: Filters = EVERYTHING) -> list[SweepRecord]:
         """Oldest first: those with a matching run, and runless ones if only sweep, track or machine is filtered."""
@@ -92,18 +142,20 @@ class History:
     def series(self, filters: Filters = EVERYTHING) -> list[Series]:
         """Those with a matching run, in the order of their first one."""
         with self._database.transaction("read") as connection:
-            return [series for series, _ in reading.series(connection, conditions(connection, filters)).values()]
+            found = reading.series(connection, *conditions_and_links(connection, filters))
+        return [series for series, _ in found.values()]
 
     def samples(self, filters: Filters, metrics: Sequence[str]) -> Iterator[tuple[Series, list[Sample]]]:
         """Each series with its matching runs, oldest first. A metric that a run lacks is None."""
         with self._database.transaction("read") as connection:
-            where = conditions(connection, filters)
-            series = reading.series(connection, where)
+            where, links = conditions_and_links(connection, filters)
+            series = reading.series(connection, where, links)
         groups = _within_memory({key: size for key, (_, size) in series.items()})
         for keys in groups:
-            part = [*where, one_of(RUN.c.series_key, keys)] if len(groups) > 1 else where
+            linked = [old for old, new in links.items() if new in keys]
+            part = [*where, one_of(RUN.c.series_key, [*keys, *linked])] if len(groups) > 1 else where
             with self._database.transaction("read") as connection:
-                found = reading.samples(connection, part, metrics)
+                found = reading.samples(connection, part, metrics, links)
             yield from ((series[key][0], found.pop(key)) for key in keys)
 
     def provenance(self, filters: Filters, names: Sequence[str]) -> dict[str, dict[str, str]]:

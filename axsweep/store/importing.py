@@ -52,12 +52,13 @@ def import_runs(
                 staged.executemany("INSERT INTO lines VALUES (?, ?, ?)", rows)
         except sqlite3.OperationalError as error:
             raise UserError(f"can't set the runs aside ({error}); free some space, or set TMPDIR") from None
-        if not (staged.total_changes or reader.sweeps):
+        if not (staged.total_changes or reader.sweeps or reader.refusals):
             raise UserError("nothing was imported: the input holds no runs; did the export fail?")
         added = total = 0
         with open_history(location, create=True) as history, history.writer() as writer:
             grouper = Grouper(writer.connection)
             writer.add_sweeps(reader.sweeps)
+            writer.add_refusals(reader.refusals)
             for batch in _batches(staged):
                 added += _store(writer, grouper, batch)
                 total += len(batch)
@@ -91,15 +92,15 @@ def _store(writer: Writer, grouper: Grouper, batch: list[tuple[str, Line]]) -> i
             new.append(known[run.id])
     writer.add_sweeps(sweep for _, line in batch for sweep in line.sweeps)
     added = writer.add_runs(new)
-    if marked := [run for run in again if run.marks]:
+    if marked := [run for run in again if run.marks or run.undone_marks]:
         keys = writer.keys(RUN, (run.id for run in marked))
-        writer.add_marks((keys[run.id], mark) for run in marked for mark in run.marks)
+        writer.add_marks((keys[run.id], mark) for run in marked for mark in (*run.marks, *run.undone_marks))
     return added
 
 
 def _check_same(place: str, run: RunRecord, known: RunRecord) -> None:
     # Marks and a sweep's size are merged, not compared: either side may have learnt of them later.
-    merged = ("marks", "sweep_planned", "sweep" if run.sweep == UNNAMED else None)
+    merged = ("marks", "undone_marks", "sweep_planned", "sweep" if run.sweep == UNNAMED else None)
     differing = [name for name, value in vars(run).items() if name not in merged and value != getattr(known, name)]
     masked = redactor().record(run) if differing else run  # as it would have been stored
     if differing := [name for name in differing if not same_but_for_masks(getattr(masked, name), getattr(known, name))]:

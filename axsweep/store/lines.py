@@ -8,17 +8,19 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from axsweep.errors import Faults, UserError, suggestion
-from axsweep.records.run import TAG_PREFIX, RunRecord, SweepRecord, timestamp
+from axsweep.records.run import TAG_PREFIX, Mark, Refusal, RunRecord, SweepRecord, timestamp
 from axsweep.records.schema import schema_of
 from axsweep.records.series import digest, series_of
-from axsweep.records.typed import Name, build, flatten, hints, plain
+from axsweep.records.typed import Name, PositiveFloat, build, flatten, hints, plain
 from axsweep.store.bare_results import is_bare, producer_of
 from axsweep.store.filters import NULL, Filters
 from axsweep.store.history import History
+from axsweep.store.refusals import FILTER_KEYS
 
 MAX_ID_CHARACTERS = 200
 UNNAMED = "?"  # stands for the sweep of a run whose line names none, until it is grouped
 MADE_UP = "import-"  # starts the ids that an import makes
+REFUSALS = "refusals"
 _REQUIRED = ("started_at", "machine", "model", "video", "cores")
 _WORD_KEYS = (
     *_REQUIRED,
@@ -36,6 +38,7 @@ class _SweepFields:
     sweep_elapsed_s: float = 0.0  # not the sweep's start, which would be left behind if the run's time were edited
     sweep_machine: Name | None = None  # these two only where they aren't the run's
     sweep_track: Name | None = None
+    sweep_clock_behind_s: PositiveFloat | None = None
     sweeps_without_runs: list[SweepRecord] = field(default_factory=list)  # the first line carries these
 
 
@@ -45,9 +48,14 @@ class Line(NamedTuple):
 
 
 def lines_of(history: History, filters: Filters) -> Iterator[dict[str, Any]]:
-    """Each matching run, oldest first, as plain data from which `read_line` rebuilds it and its sweep."""
+    """Each matching run, oldest first, as plain data from which `read_line` rebuilds it and its sweep.
+
+    The first line also lists the refused sweeps. If no run matches, they get a line of their own.
+    """
+    only_refusal_keys = all(term.key in FILTER_KEYS for term in filters.terms)
+    refusals = plain(history.refusals(filters)) if only_refusal_keys else []
     sweeps = {sweep.id: sweep for sweep in history.sweeps(filters)}
-    without_runs = [plain(sweep) for sweep in sweeps.values() if not sweep.stored]
+    without_runs = [_sweep_fields(sweep) for sweep in sweeps.values() if not sweep.stored]
     for run in history.records(filters):
         sweep = sweeps.get(run.sweep) or history.sweep(run.sweep)
         about = {
@@ -55,10 +63,23 @@ def lines_of(history: History, filters: Filters) -> Iterator[dict[str, Any]]:
             "sweep_elapsed_s": _seconds_between(sweep.started_at, run.started_at),
             "sweep_machine": sweep.machine if sweep.machine != run.machine else None,
             "sweep_track": sweep.track if sweep.track != run.track else None,
+            "sweep_clock_behind_s": sweep.clock_behind_s or None,
             "sweeps_without_runs": without_runs or None,
+            REFUSALS: refusals or None,
         }
-        yield vars(run) | {"counters": plain(run.counters), "marks": plain(run.marks)} | _stated(about)
-        without_runs = []
+        marks = {key: list(map(_stated, plain(getattr(run, key)))) for key in ("marks", "undone_marks")}
+        yield vars(run) | plain({"counters": run.counters, "user_metrics": run.user_metrics}) | marks | _stated(about)
+        without_runs, refusals = [], []
+    if refusals:
+        yield {REFUSALS: refusals}
+
+
+def take_refusals(document: dict[str, Any]) -> list[Refusal]:
+    """Remove from a line the refused sweeps that it lists. Raises UserError."""
+    refusals = build(list[Refusal], document.pop(REFUSALS, None) or [], REFUSALS)
+    for refusal in refusals:
+        _check_id(refusal.id)
+    return [replace(refusal, at=_utc(refusal.at, f"{REFUSALS}.at")) for refusal in refusals]
 
 
 def parse_words(words: Iterable[str]) -> dict[str, Any]:
@@ -95,11 +116,15 @@ def read_line(document: dict[str, Any], given: dict[str, Any]) -> Line:
     except OverflowError:
         raise UserError(f"sweep_elapsed_s is out of range: {about.sweep_elapsed_s}") from None
     track, machine = about.sweep_track or run.track, about.sweep_machine or run.machine
-    sweeps = [SweepRecord(run.sweep, track, machine, began, run.sweep_planned)]
+    sweeps = [SweepRecord(run.sweep, track, machine, began, run.sweep_planned, 0, about.sweep_clock_behind_s)]
     sweeps += [replace(sweep, started_at=_utc(sweep.started_at, "started_at")) for sweep in about.sweeps_without_runs]
     for name in (run.id, *(sweep.id for sweep in sweeps)):
         _check_id(name)
     return Line(run, sweeps)
+
+
+def _sweep_fields(sweep: SweepRecord) -> dict[str, Any]:
+    return {key: value for key, value in plain(sweep).items() if key != "clock_behind_s" or value}
 
 
 def _stated(fields: dict[str, Any]) -> dict[str, Any]:
@@ -132,14 +157,24 @@ def _run(fields: dict[str, Any]) -> RunRecord:
         _check_result(run, run.result)
     elif run.status == "ok":
         raise UserError("result is missing, and only a run whose status isn't ok can do without one")
-    if run.marks:
-        run = replace(run, marks=[replace(mark, at=_utc(mark.at, "marks.at")) for mark in run.marks])
+    if run.marks or run.undone_marks:
+        marks = [_mark(mark, undone=False) for mark in run.marks]
+        run = replace(run, marks=marks, undone_marks=[_mark(mark, undone=True) for mark in run.undone_marks])
     if run.id != UNNAMED:
         _check_id(run.id)
         return run
     # Labels such as tags stay out, so that the same measurement under other labels is noticed, not counted twice.
     identity = [series_of(run).id, run.sweep, run.started_at, run.repeat, run.status, run.result]
     return replace(run, id=MADE_UP + digest(identity))
+
+
+def _mark(mark: Mark, *, undone: bool) -> Mark:
+    if (mark.kind == "link") != bool(mark.continues_as):
+        raise UserError(f"only a link has continues_as, and each must; this mark's kind is {mark.kind}")
+    if undone != bool(mark.undone_at):
+        raise UserError("each of undone_marks needs undone_at, and none of marks may have it")
+    undone_at = _utc(mark.undone_at, "undone_marks.undone_at") if undone else None
+    return replace(mark, at=_utc(mark.at, "marks.at"), undone_at=undone_at)
 
 
 def _check_result(run: RunRecord, result: dict[str, Any]) -> None:

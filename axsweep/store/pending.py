@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 
 from axsweep.errors import UserError
 from axsweep.formatting import counted
-from axsweep.records.run import RunRecord
+from axsweep.records.run import Refusal, RunRecord
 from axsweep.store import Filters, History, HistoryError, HistoryUnavailable, Location, NotFound, open_history
 from axsweep.store.spool import CorruptRecord, Spool
 
 PATIENCE_S = 10.0
+REFUSAL_PATIENCE_S = 2.0  # someone is waiting for the error message
 
 
 def drain(location: Location, say: Callable[[str], None], wait_s: float = PATIENCE_S, *, sweeps: bool = True) -> int:
@@ -21,6 +22,10 @@ def drain(location: Location, say: Callable[[str], None], wait_s: float = PATIEN
     with open_history(location, create=True, wait_s=wait_s) as history:
         for sweep in filter(None, map(spool.sweep, spool.sweep_ids() if sweeps else ())):
             history.add_sweep(sweep)
+        for refusal in spool.refusals() if sweeps else ():
+            history.add_refusals([refusal])
+            with contextlib.suppress(OSError):
+                spool.drop_refusal(refusal)
         for run_id in spool.run_ids():
             try:
                 if record := spool.record(run_id):
@@ -51,15 +56,24 @@ def _drop_finished_plans(spool: Spool, history: History, sweep_ids: set[str]) ->
                 spool.drop_plan(sweep.id)
 
 
+def store_refusal(location: Location, refusal: Refusal) -> None:
+    """It waits in the spool if the history is locked or out of reach. Raises UserError if it can be kept in neither."""
+    try:
+        with open_history(location, create=True, wait_s=REFUSAL_PATIENCE_S) as history:
+            history.add_refusals([refusal])
+    except HistoryUnavailable:
+        Spool(location.spool).put_refusal(refusal)
+
+
 def store_pending(location: Location, say: Callable[[str], None]) -> None:
     """Store what earlier sweeps left behind. Raises HistoryError if runs are left out of the history."""
     spool = Spool(location.spool)
-    if spool.run_ids() or spool.sweep_ids():
+    if spool.run_ids() or spool.sweep_ids() or spool.refusals():
         try:
             if stored := drain(location, say):
                 say(f"Stored {stored} run(s) that an earlier sweep had left in {spool.folder}")
         except HistoryError:
-            if spool.run_ids():
+            if spool.run_ids() or spool.refusals():
                 raise
 
 

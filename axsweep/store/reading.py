@@ -12,17 +12,19 @@ from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func
 
 from axsweep.records.energy import ENERGY_METRICS
 from axsweep.records.redact import redactor
-from axsweep.records.run import Counter, Mark, RunRecord, SweepRecord
+from axsweep.records.run import Counter, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS
 from axsweep.records.series import Sample, Series
+from axsweep.records.user_metrics import UserMetric, short_name
+from axsweep.store.catalogue import metric_keys
 from axsweep.store.errors import HistoryError
 from axsweep.store.filters import Filters
+from axsweep.store.marks import marks_of_runs
 from axsweep.store.masking import masked_run, masked_series
 from axsweep.store.selection import Condition, conditions, matches, sweep_keys
 from axsweep.store.tables import (
     FACT,
     MARK,
-    METRIC,
     RECORD,
     RUN,
     RUN_FACT,
@@ -53,13 +55,22 @@ def sweeps(connection: Connection, *where: Condition) -> list[SweepRecord]:
     planned, replacing = (of_sweep.where(kind) for kind in (RUN.c.confirmation == 0, RUN.c.replaces.is_not(None)))
     stored = planned.scalar_subquery() - replacing.scalar_subquery()  # so that each count needs only an index
     query = select(SWEEP, stored).where(*where).order_by(SWEEP.c.started_at, SWEEP.c.id)
-    return [SweepRecord(*row) for _, *row in connection.execute(query)]
+    return [
+        SweepRecord(*row, stored=count, clock_behind_s=behind)  # type: ignore[misc]
+        for _, *row, behind, count in connection.execute(query)
+    ]
 
 
-def series(connection: Connection, where: Sequence[Condition]) -> dict[int, tuple[Series, int]]:
-    """By key, each with its number of matching runs. Their order rests on no key, so it survives an import."""
+def series(connection: Connection, where: Sequence[Condition], links: dict[int, int]) -> dict[int, tuple[Series, int]]:
+    """By key, each with its number of matching runs. Their order rests on no key, so it survives an import.
+
+    The runs of a series in `links` count as those of the series beside it.
+    """
     query = select(RUN.c.series_key, func.min(RUN.c.started_at), func.count()).where(*where).group_by(RUN.c.series_key)
-    runs = {key: (first, count) for key, first, count in connection.execute(query)}
+    runs: dict[int, tuple[str, int]] = {}
+    for own_key, first, count in connection.execute(query):
+        earliest, counted = runs.get(key := links.get(own_key, own_key), (first, 0))
+        runs[key] = min(first, earliest), count + counted
     rows = connection.execute(select(SERIES).where(one_of(SERIES.c.key, runs))).all()
     ordered = sorted(rows, key=lambda row: (runs[row.key][0], row.model, row.video, row.cores or 0, row.id))
     masks = redactor()
@@ -68,10 +79,7 @@ def series(connection: Connection, where: Sequence[Condition]) -> dict[int, tupl
 
 def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
     """By the run's key, in no order."""
-    marks = defaultdict(list)
-    marked = select(MARK).join(RUN, RUN.c.key == MARK.c.run_key).where(*where).order_by(MARK.c.at, MARK.c.position)
-    for key, _, *mark in connection.execute(marked):
-        marks[key].append(Mark(*mark))
+    marks = marks_of_runs(connection, *where)
     query = select(RUN.c.key, RUN.c.id, RECORD.c.result, RECORD.c.fields).join(RECORD, RECORD.c.run_key == RUN.c.key)
     found, masks = {}, redactor()
     for key, name, result, packed in connection.execute(query.where(*where)).all():
@@ -81,21 +89,25 @@ def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
         except (zlib.error, ValueError) as error:
             raise HistoryError(f"the history's record of run {name} is corrupt ({error}); restore a backup") from None
         fields["counters"] = [Counter(**counter) for counter in fields["counters"]]
-        found[key] = masked_run(RunRecord(**fields, marks=marks.get(key, [])), masks)
+        fields["user_metrics"] = {name: UserMetric(**each) for name, each in fields.get("user_metrics", {}).items()}
+        fields["marks"] = [mark for mark in marks.get(key, ()) if not mark.undone_at]
+        fields["undone_marks"] = [mark for mark in marks.get(key, ()) if mark.undone_at]
+        found[key] = masked_run(RunRecord(**fields), masks)
     return found
 
 
-def samples(connection: Connection, where: Sequence[Condition], metrics: Sequence[str]) -> dict[int, list[Sample]]:
-    """By the series' key, each list oldest first."""
-    named = select(METRIC.c.name, METRIC.c.key).where(one_of(METRIC.c.name, metrics))
-    metric_keys = dict(connection.execute(named).all())
+def samples(
+    connection: Connection, where: Sequence[Condition], metrics: Sequence[str], links: dict[int, int]
+) -> dict[int, list[Sample]]:
+    """By the series' key, or by the key beside it in `links`. Each list is oldest first."""
+    known = metric_keys(connection)
 
     def value(name: str) -> ColumnElement[Any]:
         if name in HEADLINE_METRICS or name in ENERGY_METRICS:
             return RUN.c[name]
-        if (key := metric_keys.get(storable(name))) is None:
+        if not (keys := [key for each, key in known.items() if storable(name) in (each, short_name(each))]):
             return null()
-        of_run = select(RUN_METRIC.c.value).where(RUN_METRIC.c.run_key == RUN.c.key, RUN_METRIC.c.metric_key == key)
+        of_run = select(RUN_METRIC.c.value).where(RUN_METRIC.c.run_key == RUN.c.key, RUN_METRIC.c.metric_key.in_(keys))
         return of_run.scalar_subquery()
 
     marks = connection.execute(
@@ -110,7 +122,7 @@ def samples(connection: Connection, where: Sequence[Condition], metrics: Sequenc
         RUN.c.energy_sensors,
         *(value(name).label(None) for name in metrics),
     )
-    found = defaultdict(list)
+    found: dict[int, list[Sample]] = defaultdict(list)
     # Callers keep a million of these, so equal texts share one object.
     for row in connection.execute(query.where(*where)):
         series_key, key, run, sweep_id, started_at, status, version, confirmation, disturbed, sensors = row[:10]
@@ -127,7 +139,7 @@ def samples(connection: Connection, where: Sequence[Condition], metrics: Sequenc
             bool(disturbed),
             sensors and intern(sensors),
         )
-        found[series_key].append(Sample._make(sample))
+        found[links.get(series_key) or series_key].append(Sample._make(sample))
     for listed in found.values():
         listed.sort(key=attrgetter("started_at", "run"))
     return found

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, exists, false, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, exists, false, or_, select
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.point import built_in_defaults
@@ -13,6 +13,7 @@ from axsweep.records.run import TAG_PREFIX
 from axsweep.records.typed import flatten
 from axsweep.store import lookup
 from axsweep.store.filters import INTEGER_KEYS, NULL, RUN_KEYS, SERIES_KEYS, Filters, Term
+from axsweep.store.links import shown_under, successors
 from axsweep.store.tables import FACT, RUN, RUN_FACT, SERIES, fact_key, one_of, storable
 
 Condition = ColumnElement[bool]
@@ -23,6 +24,23 @@ _NARROW_KEYS = {"run", "sweep", "series", "model"}
 
 def conditions(connection: Connection, filters: Filters) -> list[Condition]:
     """Refuses a dotted key that is neither a setting nor provenance, so that a misspelling isn't taken for no runs."""
+    return conditions_and_links(connection, filters)[0]
+
+
+def conditions_and_links(connection: Connection, filters: Filters) -> tuple[list[Condition], dict[int, int]]:
+    """The conditions, and by the key of each series that is chosen through a link, the series to show it under."""
+    of_series, of_runs = _of_series_and_runs(connection, filters)
+    links = successors(connection) if filters.follow_links else {}
+    chosen = select(SERIES.c.key).where(*of_series)
+    links = shown_under(links, set(connection.scalars(chosen)) if links and of_series else None)
+    if of_series:
+        if links:
+            chosen = select(SERIES.c.key).where(or_(and_(*of_series), one_of(SERIES.c.key, links)))
+        of_runs.append(RUN.c.series_key.in_(chosen.correlate(None)))
+    return of_runs, links
+
+
+def _of_series_and_runs(connection: Connection, filters: Filters) -> tuple[list[Condition], list[Condition]]:
     narrow = any(term.key in _NARROW_KEYS for term in filters.terms)
     of_series, of_runs = [], []
     for term in filters.terms:
@@ -40,9 +58,7 @@ def conditions(connection: Connection, filters: Filters) -> list[Condition]:
                 if narrow
                 else RUN.c.key.in_(select(links.c.run_key).where(holds))
             )
-    if of_series:
-        of_runs.append(RUN.c.series_key.in_(select(SERIES.c.key).where(*of_series).correlate(None)))
-    return of_runs
+    return of_series, of_runs
 
 
 def matches(subject: ColumnElement[Any], term: Term) -> Condition:

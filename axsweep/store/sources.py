@@ -8,14 +8,14 @@ from typing import Any, cast
 
 from axsweep.errors import UserError
 from axsweep.formatting import counted
-from axsweep.records.run import SweepRecord
+from axsweep.records.run import Refusal, SweepRecord
 from axsweep.records.schema import implausible_numbers
 from axsweep.store.bare_results import date_of, is_bare
 from axsweep.store.dates import read_dates
 from axsweep.store.documents import Documents
 from axsweep.store.filters import Filters
 from axsweep.store.history import open_history
-from axsweep.store.lines import Line, lines_of, read_line
+from axsweep.store.lines import REFUSALS, Line, lines_of, read_line, take_refusals
 from axsweep.store.location import is_url, locate
 from axsweep.store.table_rows import Spelling, table_lines
 
@@ -39,6 +39,7 @@ class SourceReader:
     def __init__(self, given: dict[str, Any], spelling: Spelling) -> None:
         self._given, self._spelling = given, spelling
         self.sweeps: list[SweepRecord] = []  # of the histories that were read; a sweep may have no run
+        self.refusals: list[Refusal] = []
         self.notes: list[str] = []  # what was left out
 
     def read(self, source: str) -> Iterator[Placed]:
@@ -60,7 +61,7 @@ class SourceReader:
         name, suffix = (str(path), path.suffix.lower()) if path else ("standard input", "")
         starts_as_json = stream.peek().lstrip(_BEFORE_JSON)[:1] in (b"", b"{", b"[")
         if suffix in _JSON_SUFFIXES or (starts_as_json and suffix not in _TABLE_SUFFIXES):
-            for place, document in _documents(name, stream):
+            for place, document in self._runs_among(_documents(name, stream)):
                 yield self._line(place, document, self._dated(place, document, path, self._given))
             return
         for place, fields in self._rows(name, stream.read()):
@@ -82,7 +83,7 @@ class SourceReader:
         bare_by_time: dict[str, Path] = {}
         for path in (path for path in files if path.suffix.lower() in _JSON_SUFFIXES):
             with path.open("rb") as stream:
-                for place, document in _documents(str(path), stream):
+                for place, document in self._runs_among(_documents(str(path), stream)):
                     dated = self._dated(place, document, path, undated)
                     _, line = self._line(place, document, dated if "started_at" in document else self._given | dated)
                     if is_bare(document) and (other := bare_by_time.setdefault(line.run.started_at, path)) != path:
@@ -94,8 +95,20 @@ class SourceReader:
         location = locate(source)
         with open_history(location, read_only=True) as history:
             self.sweeps += history.sweeps()
-            for document in lines_of(history, Filters()):
-                yield self._line(f"{location.shown}, run {document['id']}", document, self._given)
+            documents = ((f"{location.shown}, run {each.get('id')}", each) for each in lines_of(history, Filters()))
+            for place, document in self._runs_among(documents):
+                yield self._line(place, document, self._given)
+
+    def _runs_among(self, documents: Iterator[tuple[str, dict[str, Any]]]) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Sets aside the refused sweeps that they list."""
+        for place, document in documents:
+            has_run = document.keys() != {REFUSALS}
+            try:
+                self.refusals += take_refusals(document)
+            except UserError as error:
+                raise refusal(place, error) from None
+            if has_run:
+                yield place, document
 
     def _dated(self, place: str, document: dict[str, Any], path: Path | None, given: dict[str, Any]) -> dict[str, Any]:
         """`given`, with the date that the result or its path holds, if nothing else gives one."""

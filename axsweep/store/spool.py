@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 from axsweep.errors import UserError
 from axsweep.host.lock import try_lock
 from axsweep.records.redact import redactor
-from axsweep.records.run import RunRecord, SweepRecord
+from axsweep.records.run import Refusal, RunRecord, SweepRecord
 from axsweep.records.typed import build, plain
 from axsweep.whole_file import replacing
 
 T = TypeVar("T")
 _RECORD = ".run.json"
+_REFUSAL = ".refusal.json"
 _PLAN = ".plan.jsonl"
 
 
@@ -72,6 +73,19 @@ class Spool:
     def set_aside(self, run_id: str) -> None:
         """Rename a corrupt record, so that its run counts as not made."""
         (self.folder / f"{run_id}{_RECORD}").replace(self.folder / f"{run_id}.corrupt")
+
+    def put_refusal(self, refusal: Refusal) -> None:
+        write_whole(self.folder / f"{refusal.id}{_REFUSAL}", refusal)
+
+    def refusals(self) -> list[Refusal]:
+        found = []
+        for name in self._names(_REFUSAL):
+            with contextlib.suppress(OSError, ValueError, UserError):  # another process has just stored it
+                found.append(build(Refusal, json.loads((self.folder / f"{name}{_REFUSAL}").read_bytes())))
+        return found
+
+    def drop_refusal(self, refusal: Refusal) -> None:
+        (self.folder / f"{refusal.id}{_REFUSAL}").unlink(missing_ok=True)
 
     def sweep_ids(self) -> list[str]:
         """The sweeps that have runs left to make, oldest first."""

@@ -15,7 +15,7 @@ def _table(name: str, columns: str, *more: str) -> TableClause:
     return table(name, *map(column, [*columns.split(), *more]))
 
 
-SWEEP = _table("ax_sweep", "key id track machine started_at planned")
+SWEEP = _table("ax_sweep", "key id track machine started_at planned clock_behind_s")
 SERIES = _table(
     "ax_series", "key id track machine cpu_model cpu_count producer model video backend cores", "settings", "definition"
 )
@@ -29,7 +29,9 @@ RUN = _table(
     *HEADLINE_METRICS,
 )
 RECORD = _table("ax_record", "run_key error result fields")
-MARK = _table("ax_mark", "run_key position kind reason at")
+MARK = _table("ax_mark", "run_key position kind reason at continues_as")
+UNDONE_MARK = _table("ax_undone_mark", "run_key position kind reason at continues_as undone_at")
+REFUSAL = _table("ax_refusal", "id track machine host at error")
 METRIC = _table("ax_metric", "key name unit better definition")
 UNITS_CHANGE = _table("ax_units_change", "schema_version key old_metric new_metric reason producers")
 FACT = _table("ax_fact", "key name value")

@@ -11,16 +11,18 @@ from sqlalchemy import Connection, TableClause, func, select, update
 
 from axsweep.records.energy import ENERGY_METRICS, sensors_of
 from axsweep.records.redact import redactor
-from axsweep.records.run import TAG_PREFIX, Mark, RunRecord, SweepRecord
+from axsweep.records.run import TAG_PREFIX, Mark, Refusal, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS, finite, metrics_of, schema_of, stages_of
 from axsweep.records.series import series_of
 from axsweep.records.typed import plain
+from axsweep.records.user_metrics import USER_PREFIX, full_name
 from axsweep.store.catalogue import publish_catalogue
 from axsweep.store.database import Database, Row
+from axsweep.store.marks import merge_marks
+from axsweep.store.refusals import add_refusals
 from axsweep.store.tables import (
     COUNTER,
     FACT,
-    MARK,
     METRIC,
     RECORD,
     RUN,
@@ -36,7 +38,7 @@ from axsweep.store.tables import (
 
 T = TypeVar("T")
 BATCH_RUNS = 250
-_PARENTS_FIRST = (SWEEP, SERIES, METRIC, FACT, RUN, RECORD, RUN_METRIC, RUN_FACT, STAGE, COUNTER, MARK)
+_PARENTS_FIRST = (SWEEP, SERIES, METRIC, FACT, RUN, RECORD, RUN_METRIC, RUN_FACT, STAGE, COUNTER)
 compact_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
@@ -67,7 +69,7 @@ class Writer:
         """A sweep that is told of twice gets the earlier start and the greater size. Returns their keys by id."""
         sweeps = list(sweeps)
         stored = self.connection.execute(select(SWEEP).where(one_of(SWEEP.c.id, {sweep.id for sweep in sweeps})))
-        before = {row.id: (row.key, SweepRecord(*row[1:])) for row in stored}
+        before = {row.id: (row.key, SweepRecord(*row[1:-1])) for row in stored}
         merged = {name: sweep for name, (_, sweep) in before.items()}
         for sweep in sweeps:
             known = merged.setdefault(name := storable(sweep.id), sweep)
@@ -79,7 +81,8 @@ class Writer:
         for name, sweep in merged.items():
             if name not in before:
                 keys[name] = key = next(self._sweep_keys)
-                self._rows[SWEEP].append(_row(key, name, sweep.track, sweep.machine, sweep.started_at, sweep.planned))
+                named = (sweep.track, sweep.machine, sweep.started_at, sweep.planned, sweep.clock_behind_s)
+                self._rows[SWEEP].append(_row(key, name, *named))
                 continue
             keys[name], known = before[name]
             if sweep != known:
@@ -101,32 +104,28 @@ class Writer:
             SweepRecord(run.sweep, run.track, run.machine, run.started_at, run.sweep_planned) for run in new.values()
         )
         facts: dict[tuple[str, str], int] = {}
+        marks = []
         for run, series_key in zip(new.values(), self._add_series(new.values()), strict=True):
             key = next(self._run_keys)
             self._add_run(key, run, sweep_keys[storable(run.sweep)], series_key)
             self._add_details(key, run)
             self._add_provenance(key, run, facts)
+            marks += [(key, mark) for mark in (*run.marks, *run.undone_marks)]
         unseen = {key: fact for fact, key in facts.items()}
         for key in self.connection.scalars(select(FACT.c.key).where(one_of(FACT.c.key, unseen))).all():
             del unseen[key]
         self._rows[FACT] += [_row(key, *fact) for key, fact in unseen.items()]
         self._flush()
+        self.add_marks(marks)
         return len(new)
 
-    def add_marks(self, marks: Iterable[tuple[int, Mark]]) -> int:
-        """Give each run, by its key, the mark beside it unless it has that very one. Returns how many were new."""
-        added = 0
+    def add_marks(self, marks: Iterable[tuple[int, Mark]]) -> None:
+        """Give each run, by its key, the mark beside it unless it has that very one."""
         for batch in batches(marks):
-            held: dict[int, list[Row]] = {key: [] for key, _ in batch}
-            for row in self.connection.execute(select(MARK).where(one_of(MARK.c.run_key, held))):
-                held[row.run_key].append((row.kind, self._masks.text(row.reason), row.at))
-            for key, mark in batch:
-                if (values := _row(mark.kind, self._masks.text(mark.reason), mark.at)) not in held[key]:
-                    self._rows[MARK].append((key, len(held[key]), *values))
-                    held[key].append(values)
-                    added += 1
-            self._flush()
-        return added
+            merge_marks(self._database, self.connection, batch)
+
+    def add_refusals(self, refusals: Iterable[Refusal]) -> None:
+        add_refusals(self._database, self.connection, refusals)
 
     def keys(self, table: TableClause, ids: Iterable[str]) -> dict[str, int]:
         query = select(table.c.id, table.c.key).where(one_of(table.c.id, set(ids)))
@@ -150,20 +149,22 @@ class Writer:
         named += (*map(metrics.get, ENERGY_METRICS), sensors_of(run))
         headline = map(metrics.get, HEADLINE_METRICS)
         self._rows[RUN].append((*_row(key, run.id, run.started_at, sweep_key, series_key, *named), *headline))
-        values = {self._metric_keys.get(name) or self._add_metric(name): value for name, value in metrics.items()}
+        values = {self._metric_keys.get(name) or self._metric_key(name): value for name, value in metrics.items()}
+        for name, own in run.user_metrics.items() if run.status == "ok" else ():
+            values[self._metric_key(USER_PREFIX + name, own.unit, own.better)] = own.value
         self._rows[RUN_METRIC] += [(key, metric, values[metric]) for metric in sorted(values)]
 
         fields = plain(run)
-        result, _ = fields.pop("result"), fields.pop("marks")
+        result, *_ = map(fields.pop, ("result", "marks", "undone_marks"))
         packed = zlib.compress(compact_json(fields).encode(), 1)
         self._rows[RECORD].append((*_row(key, run.error), None if result is None else compact_json(result), packed))
 
-    def _add_metric(self, name: str) -> int:
-        """The key of a number that the catalogue doesn't name."""
-        if (name := storable(name)) not in self._metric_keys:
-            self._metric_keys[name] = len(self._metric_keys) + 1
-            self._rows[METRIC].append((self._metric_keys[name], name, None, None, None))
-        return self._metric_keys[name]
+    def _metric_key(self, name: str, unit: str | None = None, better: str | None = None) -> int:
+        """Adds a number that the catalogue doesn't name. A user metric has a key for each of its meanings."""
+        if (known := full_name(storable(name), unit, better)) not in self._metric_keys:
+            self._metric_keys[known] = len(self._metric_keys) + 1
+            self._rows[METRIC].append(_row(self._metric_keys[known], name, unit, better, None))
+        return self._metric_keys[known]
 
     def _add_details(self, key: int, run: RunRecord) -> None:
         for position, (name, kind, calls, *figures) in enumerate(stages_of(run)):
@@ -173,9 +174,6 @@ class Writer:
         self._rows[COUNTER] += [
             _row(key, position, each.device, each.data_set, each.pass_name, each.name, finite(each.value), each.unit)
             for position, each in enumerate(run.counters)
-        ]
-        self._rows[MARK] += [
-            _row(key, position, mark.kind, mark.reason, mark.at) for position, mark in enumerate(run.marks)
         ]
 
     def _add_provenance(self, key: int, run: RunRecord, facts: dict[tuple[str, str], int]) -> None:

@@ -16,6 +16,7 @@ from axsweep.records.run import Outcome
 from axsweep.records.schema import CURRENT_VERSION
 from axsweep.runtime import engines
 from axsweep.runtime.engines.model_file import model_files
+from axsweep.worker.evaluate import evaluated
 from axsweep.worker.recipe import load_recipe
 from axsweep.worker.recipe_inputs import RecipeInputs
 
@@ -41,6 +42,7 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
             **(inputs.provenance(scope.loaded) if inputs else {}),
             **{f"engine.{name}": value for name, value in scope.settings().items()},
         }
+        own_metrics = evaluated(pipeline, point.video.path) if point.model.recipe else {}
     damage = result.source.get("damage")
     return Outcome(
         "partial" if damage else "ok",
@@ -50,6 +52,7 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
         {"load_ms": load_ms},
         provenance,
         [*doubts(result), *_drift_notes(result.throughput)],
+        user_metrics=own_metrics,
     )
 
 

@@ -1,4 +1,4 @@
-"""Records gain a `spec`, and a run may be disturbed or replace one that was."""
+"""Add specs, disturbed runs, user metrics, refused sweeps, and marks that retire, link or are undone."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -21,6 +21,9 @@ HEADLINE_METRICS = (
     "host_cores_used",
     "peak_mem_mb",
 )
+
+INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+ORDERED = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def _alter_runs() -> None:
@@ -52,6 +55,42 @@ def _forget_implausible_numbers() -> None:
     op.execute(f"UPDATE ax_run_metric SET value = NULL WHERE {doubtful}")
 
 
+def _alter_marks() -> None:
+    op.add_column("ax_mark", sa.Column("continues_as", sa.Text))
+    op.create_index("ax_mark_kind", "ax_mark", ["kind", "at"])
+    op.create_table(
+        "ax_undone_mark",
+        sa.Column("run_key", INTEGER, sa.ForeignKey("ax_run.key"), primary_key=True, autoincrement=False),
+        sa.Column("position", INTEGER, primary_key=True, autoincrement=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "reason")),
+        sa.Column("at", ORDERED, nullable=False),
+        sa.Column("continues_as", sa.Text),
+        sa.Column("undone_at", ORDERED, nullable=False),
+        sqlite_with_rowid=False,
+    )
+
+
+def _alter_sweeps() -> None:
+    op.add_column("ax_sweep", sa.Column("clock_behind_s", sa.Double))
+    op.create_table(
+        "ax_refusal",
+        sa.Column("id", ORDERED, primary_key=True),
+        sa.Column("track", sa.Text, nullable=False),
+        sa.Column("machine", sa.Text),
+        sa.Column("host", sa.Text, nullable=False),
+        sa.Column("at", ORDERED, nullable=False),
+        sa.Column("error", sa.Text, nullable=False),
+    )
+
+
+def _marks_view(table: str, more: str = "") -> str:
+    day, time = "replace(substr(m.at, 1, 10), '-', '')", "replace(substr(m.at, 12, 8), ':', '')"
+    name = f"m.kind || '-' || {day} || '-' || {time} || '-' || substr(m.at, 21, 6)"
+    return f"""
+        SELECT r.id AS run, m.kind, m.reason, m.at, {name} AS name, m.continues_as{more}
+        FROM {table} m JOIN ax_run r ON r.key = m.run_key"""
+
+
 def _views(as_json: str) -> dict[str, str]:
     """New columns come last, so that those of revision 0001 keep their places."""
     return {
@@ -66,6 +105,9 @@ def _views(as_json: str) -> dict[str, str]:
                 (SELECT result{as_json} FROM ax_record WHERE run_key = r.key) AS result,
                 r.disturbed, r.replaces, r.power_w, r.energy_j_per_frame, r.energy_sensors
             FROM ax_series s JOIN ax_run r ON r.series_key = s.key JOIN ax_sweep w ON w.key = r.sweep_key""",
+        "marks": _marks_view("ax_mark"),
+        "undone_marks": _marks_view("ax_undone_mark", ", m.undone_at"),
+        "refusals": "SELECT id, track, machine, host, at, error FROM ax_refusal",
         "sweeps": """
             SELECT w.id, w.track, w.machine, w.started_at, w.planned,
                 (SELECT count(*) FROM ax_run WHERE sweep_key = w.key AND confirmation = 0)
@@ -76,11 +118,16 @@ def _views(as_json: str) -> dict[str, str]:
 
 def upgrade() -> None:
     _alter_runs()
+    _alter_marks()
+    _alter_sweeps()
     _forget_implausible_numbers()
     connection = op.get_bind()
     on_sqlite = connection.dialect.name == "sqlite"
+    if on_sqlite:  # a user metric has a row for each of its units
+        op.drop_index("ax_metric_name")
+        op.create_index("ax_metric_name", "ax_metric", ["name", "unit", "better"], unique=True)
     for name, query in _views("" if on_sqlite else "::json").items():
         # PostgreSQL can replace a view in place, which keeps its grants and the users' own views on it.
         if on_sqlite:
-            connection.exec_driver_sql(f"DROP VIEW {name}")
+            connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
         connection.exec_driver_sql(f"CREATE {'' if on_sqlite else 'OR REPLACE '}VIEW {name} AS {query}")

@@ -111,7 +111,7 @@ def test_an_unfinished_sweep_is_exit_3_even_with_no_run_at_all(axsweep):
 
 def test_a_vanished_series_is_listed_until_it_is_excluded(axsweep):
     store(nightly([100] * 8), nightly([50] * 5, ending=3, slot=1, model="gone"))
-    assert verdicts(axsweep)["vanished"]["model"] == "gone"
+    assert verdicts(axsweep, expect=4)["vanished"]["model"] == "gone"
     axsweep("exclude", "model=gone", "--reason", "retired")
     assert "vanished" not in verdicts(axsweep)
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from axsweep.records.run import Counter, Mark, SweepRecord
+from axsweep.records.run import Counter, Mark, Refusal, SweepRecord
+from axsweep.records.user_metrics import UserMetric
 from axsweep.store import Filters, locate, open_history
 from axsweep.store.lines import lines_of
 from axsweep.store.migrate import revisions
@@ -18,6 +19,8 @@ RUNS = [
         pool="rack",
         counters=[Counter("gpu0", 1, "throughput", "EuActive", 61.5, "%")],
         marks=[Mark("accept", "a new compiler", night(2))],
+        undone_marks=[Mark("exclude", "a slip", night(2, 1), undone_at=night(2, 2))],
+        user_metrics={"map": UserMetric(41.2, "%", "higher")},
         notes=["the host was busy"],
     ),
     make_run(sweep="second", id="second.1", started_at=night(1, 1), status="crashed", cores=None, log="ß\0\udcff"),
@@ -27,5 +30,6 @@ if __name__ == "__main__":
     path = Path(__file__).parent / "revisions" / f"{revisions()[-1]}.db"
     with open_history(locate(str(path)), create=True) as history:
         history.add_sweep(SweepRecord("third", "default", "bench-1", night(2), planned=2))
+        history.add_refusals([Refusal("fourth", "nightly", None, "bench-1", night(3), "no such file")])
         history.add_runs(RUNS)
         path.with_suffix(".jsonl").write_text("".join(f"{compact_json(x)}\n" for x in lines_of(history, Filters())))

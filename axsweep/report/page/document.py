@@ -16,11 +16,12 @@ from axsweep.analysis.tradeoff import NEAR_PEAK, Choice
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.errors import Exit
 from axsweep.formatting import shown
-from axsweep.gate.verdicts import Findings
+from axsweep.gate.verdicts import EXITS, Findings
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import RunRecord, SweepRecord, timestamp
 from axsweep.records.series import Series
 from axsweep.report.cells import minute, percent
+from axsweep.report.gate_table import outcome_of
 from axsweep.report.page.attention import is_fresh, news_first
 from axsweep.report.page.embedding import sendable
 from axsweep.report.page.over_time import METRICS, Stories, entry_of
@@ -109,6 +110,9 @@ def _environment() -> Environment:
     environment.globals |= {
         "catalogue": CATALOGUE,
         "Exit": Exit,
+        "failing_kinds": list(EXITS),
+        "metric_named": metric_named,
+        "outcome_of": outcome_of,
         "is_fresh": is_fresh,
         "near_peak": f"{NEAR_PEAK:.0%}",
         "version": __version__,
