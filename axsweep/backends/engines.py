@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
+from axsweep.cpus import usable_cpus
 from axsweep.records.point import Backend, Point
 from axsweep.records.typed import Name, PositiveInt
 
@@ -32,8 +33,11 @@ class ThreadedBackend(EngineBackend):
     options: dict[str, str] = field(default_factory=dict)
 
     def point_to_check(self, point: Point, here: bool) -> Point | None:
-        """The number of threads doesn't decide whether a model loads, so one check serves them all."""
-        return EngineBackend.point_to_check(replace(self, threads=1), point, here)
+        """One check serves every number of threads that the CPUs can hold. A recipe's settings are checked too."""
+        backend = replace(self, threads=1) if self.threads <= usable_cpus() and self.device == "cpu" else self
+        if here and not point.model.path and (backend.device, backend.threads, backend.options) != ("cpu", 1, {}):
+            return Point(point.model, backend=backend, env=point.env)
+        return EngineBackend.point_to_check(backend, point, here)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,9 @@ class OnnxRuntime(ThreadedBackend):
     kind: str = "onnxruntime"
 
     ENGINE = "axsweep.runtime.engines.ort:OrtEngine"
+
+    def builds_engine(self) -> bool:
+        return self.device.lower().startswith("tensorrt")
 
 
 @dataclass(frozen=True)

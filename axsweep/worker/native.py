@@ -4,14 +4,14 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from axsweep import bench
 from axsweep.bench.text import doubts
 from axsweep.errors import UserError
-from axsweep.records.point import Point
+from axsweep.records.point import Backend, Point
 from axsweep.records.run import Outcome
 from axsweep.records.schema import CURRENT_VERSION
 from axsweep.runtime import engines
@@ -82,9 +82,13 @@ def _drift_notes(throughput: dict[str, Any]) -> list[str]:
 
 def check(point: Point) -> Outcome:
     """Try the model on the video. A recipe's model may be of any kind, so only its file is looked at."""
-    path = point.model.path
-    assert path
+    if point.backend != Backend(point.backend.kind):
+        engines.import_engine(point.backend).check_settings(point.backend)
+    if not (path := point.model.path):
+        return Outcome()
     files = model_files(path)
+    if point.backend.builds_engine():  # which would take minutes, so the model is tried on the default device
+        point = replace(point, backend=Backend(point.backend.kind))
     if not point.model.recipe:
         from axsweep.worker.model_check import try_on_frames
 
