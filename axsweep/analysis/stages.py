@@ -12,7 +12,7 @@ LEAST_MOVE = 0.05  # of the stage's own time
 LEAST_SHARE = 0.01  # of the time of all stages
 SPREADS = 4  # a stage has moved when it is off by so many times its usual spread
 LEAST_EXCESS = 0.05  # of the time of all stages, for one to be blamed whatever the host did
-FASTEST_PACE = 0.85  # stages that are faster still have been improved, and say nothing of the host
+FASTEST_PACE = 0.9  # small stages may gain more from a fast host than a large one does, or may have been improved
 WAITING_SHARE = 0.1  # a stage that computes for less of its time waits, as for an accelerator
 FEWEST_RUNS = 4  # from which a stage's usual spread is known
 
@@ -26,7 +26,8 @@ class StageTime(NamedTuple):
 
 def stage_times(run: RunRecord) -> list[StageTime]:
     """Per frame, the slowest first. A row's means are per call, and a step may be called more than once a frame."""
-    stages = [stage for stage in stages_of(run) if stage.mean_ms is not None]
+    if not (stages := [stage for stage in stages_of(run) if stage.mean_ms is not None]):
+        return []
     frames = statistics.mode([stage.count for stage in stages if stage.count] or [1.0])
     times = []
     for stage in stages:
