@@ -37,8 +37,9 @@ class Difference(NamedTuple):
 
 
 class HostState(NamedTuple):
-    slowdown: float | None  # the share of speed that the host's state may have cost; None with no readings
+    slowdown: float | None  # the share of speed that the host is measured to have lost; None with no readings
     signs: tuple[str, ...] = ()  # empty if it was as usual
+    load: float = 0.0  # the share of its CPU time that went elsewhere, beyond the usual
     disturbed: bool = False  # too busy for the runs to be trusted
     every_stage_slower: float = 0.0  # the share by which even the least affected stage took more CPU time
 
@@ -75,7 +76,7 @@ def _output_changed(difference: Difference) -> bool:
 
 def host_state(usual: Sequence[RunRecord], runs: Sequence[RunRecord]) -> HostState:
     """Whether the host was slower during `runs` than during the `usual` ones, by the readings taken around them."""
-    losses, signs = [], []
+    losses, signs, load = [], [], 0.0
     if calibration := _readings(usual, runs, "calibration_ms"):
         now, then, spread = calibration
         losses.append(0.0)
@@ -93,11 +94,11 @@ def host_state(usual: Sequence[RunRecord], runs: Sequence[RunRecord]) -> HostSta
             now, then, spread = reading
             losses.append(0.0)
             if now - then > max(least, 2 * spread):
-                losses.append((now - then) / ((runs[0].cpu_count or 1) if name == "other_cpu_cores" else 100))
+                load += (now - then) / ((runs[0].cpu_count or 1) if name == "other_cpu_cores" else 100)
                 signs.append(words.format(now, then))
     disturbances = [run.disturbance for run in runs if run.disturbance]
     disturbed = 2 * len(disturbances) >= len(runs)
-    return HostState(max(losses, default=None), tuple(signs or disturbances[:disturbed]), disturbed)
+    return HostState(max(losses, default=None), tuple(signs or disturbances[:disturbed]), load, disturbed)
 
 
 def _readings(usual: Sequence[RunRecord], runs: Sequence[RunRecord], name: str) -> tuple[float, float, float] | None:

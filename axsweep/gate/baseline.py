@@ -4,7 +4,7 @@ Sizes are logarithms of ratios, and a size above 0 is worse.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -17,7 +17,8 @@ from axsweep.gate.gated import GatedMetric
 
 FEWEST_SWEEPS = 5  # with fewer, a series' noise is unknown and only a large loss counts
 YOUNG_NOISE = 1.5  # so many times the least change stands in for that noise
-LARGE_LOSS = 0.10
+LARGE_LOSS = 0.10  # never green while it is in doubt
+HUGE_LOSS = 0.25  # never green
 LEVEL_SWEEPS = 30  # a level is set by its first sweeps, so that it cannot follow a slow creep
 NOISE_SWEEPS = 100
 UNSETTLED_SWEEPS = 12
@@ -79,16 +80,17 @@ def baseline_of(past: Sequence[Night], metric: GatedMetric, *, present: bool = F
         chosen = list(range(settled if settled < len(past) else bounds[-2], len(past)))[-LEVEL_SWEEPS:]
     else:
         clear = max(least, FAR_SIGMAS * spread.noise)
-        chosen = _first_level(
-            past, sizes, [*bounds[:-1], settled], max(clear, metric.size_of(LARGE_LOSS)), spread.noise
-        )
+        chosen = _first_level(past, sizes, [*bounds[:-1], settled], spread.noise)
+        large = max(least, metric.size_of(LARGE_LOSS))
+        chosen = chosen[: _before_early_fall([past[index] for index in chosen], scale, least, clear, large)]
         for start, end in pairwise([*bounds[:-1], settled]):
             if start > chosen[0] and end - start >= FEWEST_SWEEPS:
                 later = list(range(start, min(end, start + LEVEL_SWEEPS)))
-                if middle(sizes[chosen]) - middle(sizes[later]) >= clear:
+                # A run of good nights in a series that often has them is no improvement.
+                if middle(sizes[later]) <= min(middle(sizes[chosen]) - clear, _good(sizes[chosen]) - least):
                     chosen = later
     value = middle(values[chosen])
-    best = float(np.sort(sizes[chosen])[len(chosen) // 5]) - scale.of(value)
+    best = _good(sizes[chosen]) - scale.of(value)
     return Baseline(value, [past[index] for index in chosen], scale, *spread, min(best, 0.0))
 
 
@@ -97,6 +99,11 @@ class _Spread(NamedTuple):
     degrees: int
     spikes: list[Spike]
     observed: int
+
+
+def _good(sizes: Values) -> float:
+    """What every fifth night reaches."""
+    return float(np.sort(sizes)[len(sizes) // 5])
 
 
 def _settled(sizes: Values, start: int, least: float) -> int:
@@ -119,9 +126,7 @@ def _settled(sizes: Values, start: int, least: float) -> int:
 def _spread(past: Sequence[Night], scale: Scale, sizes: Values, bounds: list[int], least: float) -> _Spread:
     """From each night's first draw: confirmation pulls a night's median in, which would hide how wild one draw is."""
     first = max(0, bounds[-1] - NOISE_SWEEPS)
-    stretches = [
-        (max(start, first), end) for start, end in pairwise(_without_wander(sizes, bounds, least)) if end > first
-    ]
+    stretches = [(max(start, first), end) for start, end in pairwise(bounds) if end > first]
     residuals = scale.of_all(np.array([night.draws[0] for night in past[first : bounds[-1]]]))
     for start, end in stretches:
         residuals[start - first : end - first] -= middle(sizes[start:end])
@@ -138,33 +143,25 @@ def _spread(past: Sequence[Night], scale: Scale, sizes: Values, bounds: list[int
     return _Spread(max(math.sqrt(calm @ calm / degrees), LEAST_NOISE), degrees, spikes, len(residuals))
 
 
-def _without_wander(sizes: Values, bounds: list[int], least: float) -> list[int]:
-    """Less the steps to a nearby level and back, which a shared host makes: for the future, they are noise."""
-    levels = [middle(sizes[start:end]) for start, end in pairwise(bounds)]
-    wander = set()
-    for index in range(1, len(levels) - 1):
-        out, back = levels[index] - levels[index - 1], levels[index] - levels[index + 1]
-        if out * back > 0 and max(abs(out), abs(back)) <= 2 * least:
-            wander.update(bounds[index : index + 2])
-    return [bound for bound in bounds if bound not in wander]
-
-
-def _first_level(past: Sequence[Night], sizes: Values, bounds: list[int], large: float, noise: float) -> list[int]:
+def _first_level(past: Sequence[Night], sizes: Values, bounds: list[int], noise: float) -> list[int]:
     """The first nights of the series, or the accepted night and those after it at its level."""
     accepted = next((index for index in range(len(past) - 1, -1, -1) if past[index].accepted), None)
     start = accepted or 0
     end = next((bound for bound in bounds if bound > start + SHORTEST), len(sizes))
     following = range(start, min(max(end, min(FEWEST_SWEEPS, len(sizes))), start + LEVEL_SWEEPS))
-    if accepted is None:
-        return _without_falls(sizes.tolist(), following, large)
     # A further fall right after an accepted one must not join it, however small.
-    return [index for index in following if abs(sizes[index] - sizes[start]) <= FAR_SIGMAS * noise]
+    return [index for index in following if accepted is None or abs(sizes[index] - sizes[start]) <= FAR_SIGMAS * noise]
 
 
-def _without_falls(sizes: list[float], indices: Iterable[int], large: float) -> list[int]:
-    """Less each night that is far worse than those before it, so that an early fall never becomes the level."""
-    kept: list[int] = []
-    for index in indices:
-        if not kept or sizes[index] - median(sizes[earlier] for earlier in kept) < large:
-            kept.append(index)
-    return kept
+def _before_early_fall(nights: list[Night], scale: Scale, least: float, clear: float, large: float) -> int:
+    """How many of a level's nights came before a fall that was too early to be seen as a step; or else all.
+
+    One night alone may have been lucky, so only a large fall from it counts. A run that got back undoes the fall.
+    """
+    sizes = [scale.of(night.value) for night in nights]
+    for count in range(1, min(FEWEST_SWEEPS, len(nights))):
+        level = median(sizes[:count])
+        fell = median(sizes[count:]) - level >= (large if count == 1 else min(clear, large))
+        if fell and all(scale.of(draw) - level >= least for night in nights[count:] for draw in night.draws):
+            return count
+    return len(nights)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from axsweep.analysis.nights import Night
-from axsweep.gate.decide import MOST_CONFIRMATIONS
+from axsweep.gate.decide import DOUBT_DRAWS, SUSPECT_DRAWS
 from axsweep.gate.evidence import decide_all
 from axsweep.gate.gated import metrics_read
 from axsweep.gate.scope import Judged, refreshed, scope_of
@@ -28,7 +28,7 @@ def suspect_rounds(history: History, options: Options, *, disturbed: bool = True
     noise = SweepNoise(subject.case for subject in subjects)
     for judged in (each for each in sweeps if not each.stale):
         # A run made for one metric may raise a suspicion of another, which gets its own rounds.
-        for _ in range(2 * MOST_CONFIRMATIONS):
+        for _ in range(DOUBT_DRAWS + SUSPECT_DRAWS):
             runs = {series.id: samples for series, samples in judged.runs}
             cases = [subject.with_runs(runs).case for subject in subjects if subject.series[0].id in runs]
             nights = [

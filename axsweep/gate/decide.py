@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from axsweep.analysis.causes import HostState
 from axsweep.analysis.nights import Night
-from axsweep.gate.baseline import FAR_SIGMAS, FEWEST_SWEEPS, LARGE_LOSS
+from axsweep.gate.baseline import FAR_SIGMAS, FEWEST_SWEEPS, HUGE_LOSS, LARGE_LOSS, Baseline
 from axsweep.gate.gated import SPEED_METRICS
 from axsweep.gate.shift import Case, Shift, SweepNoise
 from axsweep.gate.verdicts import Excuse, Verdict
 
-SUSPECT_SIGMAS = 1.75
-FEWEST_DRAWS = 5  # behind an alarm, where more can be had
-MOST_CONFIRMATIONS = 6
-HUGE_LOSS = 0.25  # never green, whatever the host did
+SUSPECT_SIGMAS = 2.0
+# How many measurements a night gets, where more can be had.
+HUGE_LOSS_DRAWS = 5
+SUSPECT_DRAWS = 7
+DOUBT_DRAWS = 16
+HIDDEN_LOSS = 0.13  # below the good nights of the baseline, which asks for more measurements
 EVEN_LOSS = 0.15  # the most that the host is suspected of because every stage slowed
 DISTURBED_TIMES = 10  # a disturbed host is suspected of making a run up to so many times slower
 
@@ -31,23 +33,22 @@ class Evidence(NamedTuple):
 def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> Verdict:
     """Evidence is dear to gather, so it is only needed where a first call without it gives a verdict with `nights`."""
     tonight, baseline, metric = case.tonight, case.baseline, case.metric
-    run, again = tonight.samples[0].run, len(tonight.draws) - 1
-    unjudged = Verdict("no baseline", "", tonight.sweep, (), run, metric.name, tonight.value, confirmations=again)
-    if baseline is None:
-        return unjudged
-    loss, young = baseline.size(tonight.value), len(case.past) < FEWEST_SWEEPS
-    is_large = loss >= metric.size_of(max(LARGE_LOSS, metric.min_change))
-    if young and (tonight.accepted or not is_large):
-        return unjudged
-    verdict = replace(unjudged, baseline=baseline.value, noise_pct=None if young else 100 * baseline.noise)
+    draws, young = len(tonight.draws), len(case.past) < FEWEST_SWEEPS
+    verdict = Verdict("no baseline", "", tonight.sweep, (), tonight.samples[0].run, metric.name, tonight.value)
+    verdict = replace(verdict, confirmations=draws - 1) if draws > 1 else verdict
+    if baseline is None or (young and (tonight.accepted or not _loses(case, baseline, LARGE_LOSS))):
+        return verdict
+    verdict = replace(
+        verdict, kind="unchanged", baseline=baseline.value, noise_pct=None if young else 100 * baseline.noise
+    )
     if tonight.accepted:
-        return replace(verdict, kind="unchanged")
+        return verdict
 
-    open_nights, room = case.open_nights, again < MOST_CONFIRMATIONS
+    open_nights, huge = case.open_nights, _loses(case, baseline, HUGE_LOSS)
     worse = Shift(case, open_nights, sweep, 1)
-    lasting = worse.lasting_nights()
-    below_best = _below_best(case, open_nights)
-    excuses = _excuses(case, evidence) if evidence else {}
+    lasting, below_best = worse.lasting_nights(), _below_best(case, baseline, open_nights)
+    excuses = _excuses(case, baseline, evidence) if evidence else {}
+    nights, excuse = lasting or below_best or [tonight], excuses.get(tonight.sweep)
     if lasting and any(excuses.values()):
         # The loss must stand without the host's nights. Older ones than the evidence covers may have been its too.
         left_out = {night.sweep for night in lasting if excuses.get(night.sweep, True)}
@@ -55,51 +56,69 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
         is_red = bool(Shift(case, others, sweep, 1).lasting_nights())
     else:
         is_red = bool(lasting or (below_best and evidence and evidence.in_one_stage))
-    nights, excuse = lasting or below_best or [tonight], excuses.get(tonight.sweep)
     if is_red:
         # If tonight looks fixed, the earlier nights' measurements say nothing of it.
-        behind = nights if worse.is_beyond(FAR_SIGMAS) else [tonight]
-        too_few = sum(len(night.draws) for night in behind) < FEWEST_DRAWS
-        return replace(verdict, kind="regressed", nights=nights, measure_again=room and too_few)
+        behind = sum(len(night.draws) for night in nights) if worse.is_beyond(FAR_SIGMAS) else draws
+        wanted = HUGE_LOSS_DRAWS if huge else SUSPECT_DRAWS
+        return replace(verdict, kind="regressed", nights=nights, measure_again=behind < wanted)
 
-    accounted_for = excuse == "slow host" and loss < metric.size_of(max(HUGE_LOSS, metric.min_change))
-    suspect = replace(verdict, nights=nights, excuse=excuse, measure_again=room and not accounted_for)
-    if is_large and metric.name in SPEED_METRICS and not accounted_for:
-        return replace(suspect, kind="in doubt")
-    if lasting or worse.is_beyond(SUSPECT_SIGMAS):
-        return replace(suspect, kind="inconclusive")
-    better = Shift(case, open_nights, sweep, -1)
+    accounted_for = excuse == "slow host" and not huge
+    if not accounted_for and _is_in_doubt(case, baseline):
+        again = draws < (SUSPECT_DRAWS if excuse else DOUBT_DRAWS)
+        return replace(verdict, kind="in doubt", nights=nights, excuse=excuse, measure_again=again)
+    if lasting or worse.is_beyond(SUSPECT_SIGMAS) or _may_hide_a_loss(case, baseline):
+        again = draws < SUSPECT_DRAWS and not accounted_for
+        return replace(verdict, kind="inconclusive", nights=nights, excuse=excuse, measure_again=again)
     if below_best:
-        return replace(verdict, kind="unchanged", nights=below_best)
+        return replace(verdict, nights=below_best)
+    better = Shift(case, open_nights, sweep, -1)
     if gained := better.lasting_nights():
         return replace(verdict, kind="improved", nights=gained)
-    if better.is_beyond(FAR_SIGMAS):
-        return replace(verdict, kind="inconclusive", nights=[tonight])
-    return replace(verdict, kind="unchanged")
+    return replace(verdict, kind="inconclusive", nights=[tonight]) if better.is_beyond(FAR_SIGMAS) else verdict
 
 
-def _below_best(case: Case, nights: Sequence[Night]) -> Sequence[Night]:
+def _loses(case: Case, baseline: Baseline, share: float) -> bool:
+    return baseline.size(case.tonight.value) >= case.metric.size_of(max(share, case.metric.min_change))
+
+
+def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
+    """Noise slows some runs and a regression slows all, so two runs at the baseline clear a loss that isn't huge."""
+    least = case.metric.size_of(case.metric.min_change)
+    cleared = sum(baseline.size(draw) < least for draw in case.tonight.draws) >= 2
+    return case.metric.name in SPEED_METRICS and _loses(case, baseline, HUGE_LOSS if cleared else LARGE_LOSS)
+
+
+def _may_hide_a_loss(case: Case, baseline: Baseline) -> bool:
+    """A series that jumps between two speeds can lose much and look usual, so its best run must near its good nights."""
+    shortfall = min(map(baseline.size, case.tonight.draws)) - baseline.best
+    return case.metric.name in SPEED_METRICS and shortfall >= case.metric.size_of(
+        max(HIDDEN_LOSS, case.metric.min_change)
+    )
+
+
+def _below_best(case: Case, baseline: Baseline, nights: Sequence[Night]) -> Sequence[Night]:
     """The last nights in a row that were slower than the baseline's good ones. A fast host may hide a loss in them."""
-    assert case.baseline
-    bar = case.baseline.best + case.metric.size_of(case.metric.min_change)
-    start = len(nights)
-    while start and case.metric.name in SPEED_METRICS and case.baseline.size(nights[start - 1].value) >= bar:
+    bar, start = baseline.best + case.metric.size_of(case.metric.min_change), len(nights)
+    while start and case.metric.name in SPEED_METRICS and baseline.size(nights[start - 1].value) >= bar:
         start -= 1
     return nights[start:]
 
 
-def _excuses(case: Case, evidence: Evidence) -> dict[str, Excuse | None]:
-    """By sweep: why the host may be the cause of that night's loss."""
-    assert case.baseline
-    size_of, excuses = case.metric.size_of, dict[str, Excuse | None]()
-    for night in case.open_nights[-len(evidence.hosts) :] if case.metric.is_timed and not evidence.in_one_stage else ():
-        host, loss = evidence.hosts[night.sweep], case.baseline.size(night.value)
-        is_modest = loss <= size_of(max(EVEN_LOSS, 2 * case.metric.min_change))
+def _excuses(case: Case, baseline: Baseline, evidence: Evidence) -> dict[str, Excuse | None]:
+    """By sweep: why the host may be the cause of that night's loss. A sign must explain half of it."""
+    if not case.metric.is_timed or evidence.in_one_stage:
+        return {}
+    most_even, is_tail = case.metric.size_of(EVEN_LOSS), "_p9" in case.metric.name  # a few stalls can double a tail
+    excuses = dict[str, Excuse | None]()
+    for night in case.open_nights[-len(evidence.hosts) :]:
+        host, loss = evidence.hosts[night.sweep], baseline.size(night.value)
         excuses[night.sweep] = None
         if host.disturbed:
             excuses[night.sweep] = "disturbed" if loss <= math.log(DISTURBED_TIMES) else None
         elif host.slowdown and host.slowdown >= loss / 2:
             excuses[night.sweep] = "slow host"
-        elif host.every_stage_slower >= loss / 4 > 0 and is_modest and not evidence.inputs_changed:
+        elif host.load and (is_tail or host.load + (host.slowdown or 0) >= loss / 2):
+            excuses[night.sweep] = "busy host"
+        elif host.every_stage_slower >= loss / 4 > 0 and loss <= most_even and not evidence.inputs_changed:
             excuses[night.sweep] = "every stage slowed"
     return excuses

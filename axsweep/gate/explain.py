@@ -25,6 +25,7 @@ SHOWN_STAGES = 3
 _EXCUSES = {
     "slow host": " That may be the whole cause, so it is no alarm.",
     "disturbed": " Runs that were so disturbed prove nothing either way; sweep again when the host is quiet.",
+    "busy host": " That may be the whole cause.",
     "every stage slowed": " Nothing else changed, so that may be the whole cause.",
     None: "",
 }
