@@ -1,0 +1,99 @@
+"""Each constant of the gate's statistics is pinned: by a boundary here, or by the census at the end."""
+
+import math
+import random
+from collections import Counter
+
+import pytest
+
+from axsweep.gate.decide import decide
+from axsweep.gate.shift import SweepNoise
+from tests.gate.builders import noisy
+from tests.gate.test_decide import case, kind, kinds, verdict
+
+WIDE = [100, 106, 94, 103, 97] * 4  # so noisy that a loss of a tenth is never clear
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([100, 90.5], "no baseline"),
+        ([100, 90], "in doubt"),
+        ([100, [70] * 5], "regressed"),
+        ([100] * 4 + [95], "no baseline"),
+        ([*WIDE, 90.5], "inconclusive"),
+        ([*WIDE, 90], "in doubt"),
+        ([*WIDE, [88, 88, 88, 88, 100]], "in doubt"),
+        ([*WIDE, [88, 88, 88, 100, 100]], "inconclusive"),
+        ([*WIDE, [76, 76, 76, 100, 100]], "inconclusive"),
+        ([*WIDE, [75, 75, 75, 100, 100]], "in doubt"),
+    ],
+)
+def test_a_large_loss_is_red_or_in_doubt_until_it_is_cleared(values, expected):
+    assert kind(values) == expected
+
+
+@pytest.mark.parametrize(
+    ("past", "draw", "measurements"),
+    [([100] * 8, 70, 5), ([100] * 8, 90, 7), (WIDE, 90.5, 7), (WIDE, 89.9, 16), (WIDE, 92, 1)],
+)
+def test_how_often_a_suspect_is_measured(past, draw, measurements):
+    assert next(n for n in range(1, 30) if not verdict([*past, [draw] * n]).measure_again) == measurements
+
+
+@pytest.mark.parametrize(("tonight", "again"), [(104, True), (105, False)])
+def test_a_series_with_two_speeds_is_measured_until_it_nears_its_good_one(tonight, again):
+    assert verdict([100, 120, 100, 100, 120] * 4 + [tonight]).measure_again == again
+
+
+@pytest.mark.parametrize(("before", "after"), [(1, 50), (1, 88), (2, 50), (2, 94), (3, 80), (4, 80)])
+def test_an_early_fall_never_becomes_the_baseline(before, after):
+    values = noisy(100, before) + noisy(after, 60, seed=1)
+    assert verdict(values).baseline == pytest.approx(100, abs=1)
+    assert kinds(values, before if after < 90 else 15) <= {"regressed", "in doubt"}
+
+
+def test_one_lucky_first_night_sets_no_level():
+    assert kind([105] + [100] * 10) == "unchanged"
+    assert kind([120, 100, [100, 120, 100]] + [100] * 10) == "unchanged"
+
+
+@pytest.mark.parametrize(
+    ("track", "tonight", "expected"),
+    [([100] * 27 + [70] * 3, 70, "unchanged"), ([100] * 26 + [120] * 4, 100, "regressed")],
+)
+def test_another_track_gives_its_present_level(track, tonight, expected):
+    assert kind([*track, tonight], other_track=True) == expected
+
+
+def test_a_metric_may_be_zero_or_negative():
+    assert [kind([-5] * 6 + [last], name="user.x") for last in (-5, -6, -4)] == ["unchanged", "regressed", "improved"]
+    assert kind([0] * 6 + [1], sign=1, name="user.errors") == "regressed"
+
+
+def varied_case(rng):
+    """Noise, spikes, wander and perhaps a step, all of random sizes, so that many cases lie near some threshold."""
+    sigma, spikes, count = rng.uniform(0.003, 0.04), rng.choice([0, 0.03, 0.15]), rng.choice([2, 6, 12, 25, 50, 130])
+    step, began = rng.uniform(-0.2, 0.05), count - rng.choice([1, 1, 2, 3, 5, 9, 14, 22, 35])
+    ended = count - rng.choice([0, 0, 1, 3, 7, 9])
+
+    def draw(night):
+        spike = rng.uniform(-0.3, 0) * (rng.random() < spikes)
+        return 100 * math.exp(rng.gauss(0, sigma) + spike + step * (began <= night < ended))
+
+    return case([[draw(night) for _ in range(rng.choice([1, 1, 1, 5, 7]))] for night in range(count)])
+
+
+def test_a_census_of_varied_cases_is_as_it_was_when_the_gate_was_last_replayed():
+    """If this fails, a constant or a rule has changed: run benchmarks/gate_replay.py, and update docs/gate.md."""
+    rng, census = random.Random(0), Counter()
+    for _ in range(150):
+        cases = [varied_case(rng) for _ in range(10)]
+        noise = SweepNoise(cases)
+        for found in (decide(each, noise) for each in cases):
+            census.update({found.kind: 1, "again": found.measure_again, "nights": len(found.nights)})
+            census.update(baselines=round(found.baseline or 0, 1), noise=round(found.noise_pct or 0, 2))
+    assert {name: round(total, 1) for name, total in census.items()} == CENSUS
+
+
+CENSUS = {}
