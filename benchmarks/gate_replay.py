@@ -100,8 +100,9 @@ def replay(sources, nights, lab, slow_spells, tally):
 
 
 def figures(quiet, *, nights, series, history, seed, confirm=True, slow_spells=False):
-    lab, tally = Lab(random.Random(seed), confirm), Counter()
-    for done in range(0, nights, history):
+    tally = Counter()
+    for number, done in enumerate(range(0, nights, history)):
+        lab = Lab(random.Random(seed + number), confirm)
         replay(lab.rng.choices(quiet, k=series), min(history, nights - done), lab, slow_spells, tally)
     return {
         "unchanged_nights_red_pct": round(100 * tally["red"] / tally["nights"], 2),

@@ -96,4 +96,15 @@ def test_a_census_of_varied_cases_is_as_it_was_when_the_gate_was_last_replayed()
     assert {name: round(total, 1) for name, total in census.items()} == CENSUS
 
 
-CENSUS = {}
+CENSUS = {
+    "no baseline": 230,
+    "again": 156,
+    "nights": 2386,
+    "baselines": 125738.5,
+    "noise": 3369.6,
+    "unchanged": 979,
+    "improved": 24,
+    "in doubt": 70,
+    "regressed": 137,
+    "inconclusive": 60,
+}
