@@ -42,15 +42,19 @@ def nights_of(sweeps: Iterable[list[Sample]], column: int) -> list[Night]:
     """The nights of the metric at `column` of the samples' values. A sweep with no value of it gives none."""
     nights = []
     for samples in sweeps:
+        if len(samples) == 1:  # as most are; a long history is read twice as fast this way
+            if (value := samples[0].values[column]) is not None and counts(samples[0]):
+                nights.append(Night(value, (value,), samples))
+            continue
         runs, values = [], []
         for sample in samples:
             if (value := sample.values[column]) is not None and counts(sample):
                 runs.append(sample)
                 values.append(value)
-        if len(values) == 1:
-            nights.append(Night(values[0], (values[0],), runs))
-        elif values:
-            nights.append(Night(median(values), _draws(runs, values), runs))
+        if values:
+            value = median(values)
+            confirmed = any(run.confirmation for run in runs)
+            nights.append(Night(value, _draws(runs, values) if confirmed else (value,), runs))
     return nights
 
 

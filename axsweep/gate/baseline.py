@@ -145,7 +145,7 @@ def _spread(past: Sequence[Night], scale: Scale, sizes: Values, bounds: list[int
 
 def _first_level(past: Sequence[Night], sizes: Values, bounds: list[int], noise: float) -> list[int]:
     """The first nights of the series, or the accepted night and those after it at its level."""
-    accepted = next((index for index in range(len(past) - 1, -1, -1) if past[index].accepted), None)
+    accepted = max((index for index, night in enumerate(past) for run in night.samples if run.accepted), default=None)
     start = accepted or 0
     end = next((bound for bound in bounds if bound > start + SHORTEST), len(sizes))
     following = range(start, min(max(end, min(FEWEST_SWEEPS, len(sizes))), start + LEVEL_SWEEPS))

@@ -89,7 +89,7 @@ def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
 
 
 def _may_hide_a_loss(case: Case, baseline: Baseline) -> bool:
-    """A series that jumps between two speeds can lose much and look usual, so its best run must near its good nights."""
+    """A series that jumps between two speeds can lose much and look usual, so one run must near its good nights."""
     shortfall = min(map(baseline.size, case.tonight.draws)) - baseline.best
     return case.metric.name in SPEED_METRICS and shortfall >= case.metric.size_of(
         max(HIDDEN_LOSS, case.metric.min_change)

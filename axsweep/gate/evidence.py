@@ -9,11 +9,10 @@ from axsweep.analysis.nights import Night
 from axsweep.analysis.stages import StageMove, least_cpu_rise, stage_moves, stage_that_slowed
 from axsweep.gate.baseline import FAR_SIGMAS
 from axsweep.gate.decide import Evidence, decide
-from axsweep.gate.shift import MEMORY, Case, SweepNoise
+from axsweep.gate.shift import MEMORY, USUAL_NIGHTS, Case, SweepNoise
 from axsweep.gate.verdicts import Verdict
 from axsweep.records.run import RunRecord
 
-USUAL_NIGHTS = 8  # with which a change's stages and host are compared
 SHOWN_STEPS = 4
 
 
@@ -73,15 +72,14 @@ class _Inquiry:
 
     def evidence(self, records: dict[str, RunRecord]) -> Evidence:
         usual, before = (_runs(nights, records) for nights in (self._usual, self._before))
+        changed = any(_changed(self._before[-1], night, records) for night in (self._nights[0], self._nights[-1]))
         hosts: dict[str, HostState] = {}
         for night in self._lately:
             runs = [records[sample.run] for sample in night.samples]
-            hosts[night.sweep] = host_state(usual, runs)._replace(
-                every_stage_slower=least_cpu_rise(*_at_one_window(usual, runs))
-            )
-        stage = stage_that_slowed(*_at_one_window(before, runs))
-        changed = any(_changed(self._before[-1], night, records) for night in (self._nights[0], self._nights[-1]))
-        return Evidence(hosts, stage is not None, changed)
+            matters = night is self._case.tonight or not changed
+            rise = least_cpu_rise(*_at_one_window(usual, runs)) if matters else 0.0
+            hosts[night.sweep] = host_state(usual, runs)._replace(every_stage_slower=rise)
+        return Evidence(hosts, stage_that_slowed(*_at_one_window(before, runs)) is not None, changed)
 
     def causes(self, records: dict[str, RunRecord]) -> list[StepCause]:
         causes = []

@@ -18,6 +18,7 @@ SPIKE_MARGIN = 0.5  # a past spike of this share of a change counts as having be
 PRIOR_NIGHTS = 3  # the weight of all series' spikes in the estimate of one series' own
 AGREEING = 0.85  # the share of the draws that must show a change
 WINDOWS = (1, 2, 3, 4, 6, 9, 14, 20, 30)  # numbers of nights in a row that are weighed together
+USUAL_NIGHTS = 8  # before a change, with which its stages and host are compared
 MEMORY = 8  # an alarm from so many nights ago stands unless a night since has cleared it
 
 
@@ -26,7 +27,7 @@ class Case:
     """One metric of one series, reduced to what its verdict needs."""
 
     metric: GatedMetric
-    past: Sequence[Night]
+    past: Sequence[Night]  # of a long history, only the end
     tonight: Night
     baseline: Baseline | None = None
     first_open: int = 0  # the first night of the past that may share the blame for a change
@@ -42,7 +43,13 @@ def case_of(past: Sequence[Night], tonight: Night, metric: GatedMetric, *, other
         return Case(metric, past, tonight)
     baseline = baseline_of(past, metric, present=other_track)
     began = next(index for index, night in enumerate(past) if night is baseline.nights[0])
-    return Case(metric, past, tonight, baseline, len(past) if other_track else began + 1)
+    first_open, window_began = len(past) if other_track else began + 1, len(past) - WINDOWS[-1]
+    if window_began > first_open:
+        # Older nights are let go, to save memory, unless they may date a change that is still there.
+        level = median(night.value for night in past[window_began : window_began + MEMORY])
+        first_open = window_began if abs(baseline.size(level)) < metric.min_change / 2 else first_open
+    first_kept = max(0, first_open - USUAL_NIGHTS)
+    return Case(metric, past[first_kept:], tonight, baseline, first_open - first_kept)
 
 
 class _SpikeSizes:

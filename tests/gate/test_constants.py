@@ -2,12 +2,13 @@
 
 import math
 import random
+from bisect import bisect_left
 from collections import Counter
 
 import pytest
 
 from axsweep.gate.decide import decide
-from axsweep.gate.shift import SweepNoise
+from axsweep.gate.shift import Shift, SweepNoise
 from tests.gate.builders import noisy
 from tests.gate.test_decide import case, kind, kinds, verdict
 
@@ -69,6 +70,34 @@ def test_another_track_gives_its_present_level(track, tonight, expected):
 def test_a_metric_may_be_zero_or_negative():
     assert [kind([-5] * 6 + [last], name="user.x") for last in (-5, -6, -4)] == ["unchanged", "regressed", "improved"]
     assert kind([0] * 6 + [1], sign=1, name="user.errors") == "regressed"
+
+
+def least_red_loss_pct(past, nights=1, draws=1, others=()):
+    """To a tenth of a percent."""
+
+    def is_red(tenths):
+        one = case([*past, *[[100 - tenths / 10] * draws] * nights])
+        return decide(one, SweepNoise([one, *others])).kind == "regressed"
+
+    return bisect_left(range(900), True, key=is_red) / 10
+
+
+def test_the_least_loss_that_is_red_grows_with_the_noise_the_number_of_series_and_their_spikes():
+    calm, spiky = case([100] * 21), case([100, 100, 100, 20, 100, 100] * 4)
+    assert [
+        least_red_loss_pct([100]),
+        least_red_loss_pct(WIDE),
+        least_red_loss_pct(WIDE, others=[calm] * 300),
+        least_red_loss_pct([value**2 / 100 for value in WIDE] * 5, nights=33),
+    ] == [15.7, 12.2, 21.7, 7.0]
+    one = case([100] * 8 + [80])
+    chance = Shift(one, one.open_nights, SweepNoise([one, spiky]), 1)._chance(5, 5, 0.2)
+    assert chance == pytest.approx(2.22e-05, rel=0.01)
+
+
+def test_an_alarm_outlasts_seven_nights_that_neither_show_nor_clear_it():
+    past = [*[100, 101.5, 98.5] * 10, [95] * 7]
+    assert [kind([*past, *[97.1] * nights]) == "regressed" for nights in (7, 8)] == [True, False]
 
 
 def varied_case(rng):
