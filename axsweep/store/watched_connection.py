@@ -28,7 +28,8 @@ class WatchedConnection(psycopg.Connection[Any]):
     def wait(self, gen: Generator[Any, Any, Any], *_: Any, **__: Any) -> Any:
         """psycopg does all its waiting here."""
         try:
-            return waiting.wait(self._watched(gen), self.pgconn.socket, interval=_WAKE_S)
+            # Not the default, `wait`: in psycopg 3.2 it reports a silent socket as ready.
+            return waiting.wait_poll(self._watched(gen), self.pgconn.socket, interval=_WAKE_S)
         except (ServerFrozen, KeyboardInterrupt, SystemExit):
             # No request to cancel is sent: one that a frozen server leaves unanswered crashes PgBouncer 1.18.
             self.pgconn.finish()
