@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
-from axsweep.config.keys import Config
+from axsweep.config.keys import ResolvedConfig
 from axsweep.errors import UserError
 from axsweep.records.typed import build
 from axsweep.shipped import shipped_folder
@@ -199,4 +199,4 @@ def test_composition_matches_stock_hydra(chosen):
         stock[key] = OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
     for group in ("model", "video", "backend", "budget"):
         stock[group].setdefault("name", composed.hydra.runtime.choices[group])
-    assert ours == build(Config, stock)
+    assert ours == build(ResolvedConfig, stock | {"overridden": ours.overridden})

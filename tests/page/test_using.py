@@ -16,7 +16,7 @@ CHART_MARKUP = "<b>$a$</b>&lt;%{x}<br>"
 def test_each_filter_narrows_every_section(open_report):
     facets = {"model": ("m1", "m2"), "video": ("v1", "v2"), "backend": ("b1", "b2"), "machine": ("h1", "h2")}
     points = [dict(zip(facets, values, strict=True)) for values in product(*facets.values())]
-    store(*(nightly([100] * 6 + [70], **point) for point in points))
+    store(*(nightly([100] * 6 + [80], **point) for point in points))
     page = open_report()
     for left, (facet, values) in zip((8, 4, 2, 1), facets.items(), strict=True):
         page.get_by_label(f"Filter by {facet}").select_option(label=values[1])
