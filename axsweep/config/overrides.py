@@ -113,7 +113,10 @@ def _by_hydra(key: str, text: str, search_path: ConfigSearchPath) -> Any:
             raise too_many(count)
     if override.is_interval_sweep():
         raise UserError(f"{key}={text}: an interval has no list of values; use range()")
-    return _unquoted(list(override.sweep_iterator())) if override.is_sweep_override() else [value]
+    values = list(override.sweep_iterator()) if override.is_sweep_override() else [value]
+    if any(isinstance(each, Glob | RangeSweep) for each in values):
+        raise UserError(f"{key}={text}: glob() and range() must stand alone; list the values instead")
+    return _unquoted(values)
 
 
 def _unquoted(value: Any) -> Any:

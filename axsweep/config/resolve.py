@@ -53,7 +53,7 @@ class Resolver:
         for group in NAMED_SECTIONS:
             section = tree.get(group)
             if options.get(group) not in (BLANK, None) and isinstance(section, dict) and not section.get("name"):
-                tree[group] = section | {"name": options[group]}
+                tree[group] = section | {"name": self._name_of(group, options[group], section)}
         for key, value in values.items():
             _assign(tree, path_of(key)[0], value)
         wanted = self._matrix.helpers.removed_from(tree)
@@ -61,6 +61,14 @@ class Resolver:
             hydra = composed.hydra | {"runtime": composed.hydra["runtime"] | {"choices": options | file_choices}}
             wanted = self._interpolator.resolve(wanted, tree, hydra)
         return _tidy(wanted)
+
+    def _name_of(self, group: str, option: Any, section: dict[str, Any]) -> Any:
+        """None where another config has put its own file in the demo's place, so that the file names it."""
+        if option == "demo":
+            demo = self._matrix.composer.search_path.read(f"{group}/demo")
+            if any(section.get(key) != demo.get(key) for key in ("path", "recipe")) and "defaults" not in demo:
+                return None
+        return option
 
 
 def _sound_part(tree: dict[str, Any]) -> Config:

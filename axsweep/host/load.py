@@ -50,6 +50,11 @@ class CpuTimes(NamedTuple):
     def others_s(self) -> float:
         return max(0.0, self.busy_s - self.own_s)
 
+    @property
+    def is_too_short(self) -> bool:
+        """Whether rounding could hide a share of the CPUs that would disturb a run."""
+        return _SOME_OF_THE_CPUS * self.total_s < LEAST_CPU_SECONDS
+
     def disturbance(self) -> str | None:
         """Of a difference: why nothing that was measured in this time can be trusted, if that is so."""
         if self.steal_s >= max(LEAST_CPU_SECONDS, _STOLEN * (self.busy_s + self.steal_s)):

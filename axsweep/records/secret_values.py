@@ -11,6 +11,7 @@ _SECRET_NAME = re.compile(
     rf"{_ENDING}"
 )
 _SECRET_IN_CAPITALS = ("PASS", "AUTH", "PAT", "PW")  # in small letters, `pass` is a pass of a benchmark
+_PASS_OVER_DATA = re.compile(r"^(FIRST|SECOND|THIRD|LAST|SINGLE|MULTI|ONE|TWO|FORWARD|WARMUP)_PASS$")
 _SHORTEST_KEY = 12  # under a name that only ends in KEY, such as SORT_KEY
 _HASH_NAME = re.compile(
     r"SHA|MD5|HASH|COMMIT|DIGEST|CHECKSUM|FINGERPRINT|VERSION|BUILD|GIT|(^|_)(REV|REVISION|REF|HEAD|U?U?ID)(_|$)"
@@ -38,10 +39,17 @@ def has_secret_name(name: str, value: str) -> bool:
     """A switch, or the path of a file that holds the secret, is none."""
     capitals = _capitals(name)
     named = _SECRET_NAME.search(capitals) or name.rpartition(".")[2] in _SECRET_IN_CAPITALS
-    if not (named or (re.search(r"(^|_)KEY$", capitals) and name != "key" and len(value) >= _SHORTEST_KEY)):
+    if not (named or _is_key(name, value)) or _PASS_OVER_DATA.search(capitals):
         return False
     is_path = _PATH.fullmatch(value) and (_PATH_NAME.search(capitals) or os.path.exists(value))
     return not (is_path or _SWITCH.fullmatch(value))
+
+
+def _is_key(name: str, value: str) -> bool:
+    """Under a name in small letters, words are a label, as in `cache_key=onnx-linux-v2`."""
+    if not re.search(r"(^|_)KEY$", _capitals(name)) or name == "key" or len(value) < _SHORTEST_KEY:
+        return False
+    return not (name.islower() and not value.isalnum() and _share_of_words(value) >= 0.5)
 
 
 def is_hex(value: str, shortest: int) -> bool:

@@ -200,3 +200,15 @@ def test_composition_matches_stock_hydra(chosen):
     for group in ("model", "video", "backend", "budget"):
         stock[group].setdefault("name", composed.hydra.runtime.choices[group])
     assert ours == build(ResolvedConfig, stock | {"overridden": ours.overridden})
+
+
+def test_a_file_that_a_primary_config_puts_in_the_demos_place_is_not_named_demo():
+    write("conf/axsweep.yaml", shipped_folder("conf").joinpath("axsweep.yaml").read_text() + "video: {path: /cars.mp4}")
+    (config,) = configs()
+    assert (config.video.name, config.model.name) == (None, "demo")
+
+
+@pytest.mark.parametrize("word", ["cores=range(1,3),8", "model=glob(*),other"])
+def test_a_range_or_glob_among_other_values_is_refused(word):
+    with pytest.raises(UserError, match="must stand alone"):
+        configs(word)

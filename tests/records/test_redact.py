@@ -76,6 +76,9 @@ def test_ordinary_text_is_left_alone(text):
         ("NET", "yolov8n_640x640_fp16_b1"),
         ("ISA", "AVX512_CORE_AMX_FP16"),
         ("SORT_KEY", "fps"),
+        ("cache_key", "onnx-linux-v2"),
+        ("s3_key", "models/2027/yunet.onnx"),
+        ("FIRST_PASS", "fast"),
         ("BRANCH", "feature/PROJ-1234-faster-letterbox"),
     ],
 )

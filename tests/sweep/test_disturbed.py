@@ -68,6 +68,13 @@ def test_a_host_that_stays_busy_is_named_everywhere_and_costs_no_extra_run(axswe
     assert "A busy host disturbed" in axsweep("report", "-o", "-").stdout
 
 
+def test_a_run_whose_passes_are_too_short_to_tell_is_judged_as_a_whole(axsweep):
+    recipe("r.py", "time.sleep(0.5)\nreturn op.device(len)")
+    with neighbours():
+        axsweep("model=r.py", *BRIEF)
+    assert rows("select disturbed from runs") == [(1,)]
+
+
 def test_a_paused_run_is_measured_again_and_leaves_the_statistics(axsweep):
     step = "lambda frame: (pathlib.Path('pid').write_text(str(os.getpid())) if next(calls) == 30 else time.sleep(0.01))"
     recipe("r.py", f"import itertools; calls = itertools.count()\nreturn op.device({step})")

@@ -47,7 +47,8 @@ class Inference(Operator):
         self._shapes = {name: array.shape for name, array in self._constants.items()}
         if self._input.shape and all(isinstance(size, int) for size in self._input.shape):
             self._shapes[self._input.name] = self._input.shape
-        self._scope.started.append({"name": self._backend.kind, **self._engine.start(self._shapes)})
+        settings = {"name": self._backend.kind, **self._engine.start(self._shapes)}
+        self._scope.started.append({name: str(value) for name, value in settings.items()})
 
     def image_input(self) -> ImageInput:
         """Raises UserError if the model takes no image."""
