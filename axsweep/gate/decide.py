@@ -12,12 +12,13 @@ from axsweep.gate.gated import SPEED_METRICS
 from axsweep.gate.shift import Case, Shift, SweepNoise
 from axsweep.gate.verdicts import Excuse, Verdict
 
-SUSPECT_SIGMAS = 2.0
+SUSPECT_SIGMAS = 2.25
 # How many measurements a night gets, where more can be had.
 HUGE_LOSS_DRAWS = 5
-SUSPECT_DRAWS = 7
+ALARM_DRAWS = 7  # also where the host may be the cause
+SUSPECT_DRAWS = 10
 DOUBT_DRAWS = 16
-HIDDEN_LOSS = 0.13  # below the good nights of the baseline, which asks for more measurements
+HIDDEN_LOSS = 0.16  # below the good nights of the baseline, which asks for more measurements
 EVEN_LOSS = 0.15  # the most that the host is suspected of because every stage slowed
 DISTURBED_TIMES = 10  # a disturbed host is suspected of making a run up to so many times slower
 
@@ -58,16 +59,16 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
         is_red = bool(lasting or (below_best and evidence and evidence.in_one_stage))
     if is_red:
         # If tonight looks fixed, the earlier nights' measurements say nothing of it.
-        behind = sum(len(night.draws) for night in nights) if worse.is_beyond(FAR_SIGMAS) else draws
-        wanted = HUGE_LOSS_DRAWS if huge else SUSPECT_DRAWS
+        behind = max(draws, worse.draws_in_a_row()) if worse.is_beyond(FAR_SIGMAS) else draws
+        wanted = HUGE_LOSS_DRAWS if huge else ALARM_DRAWS
         return replace(verdict, kind="regressed", nights=nights, measure_again=behind < wanted)
 
     accounted_for = excuse == "slow host" and not huge
     if not accounted_for and _is_in_doubt(case, baseline):
-        again = draws < (SUSPECT_DRAWS if excuse else DOUBT_DRAWS)
+        again = draws < (ALARM_DRAWS if excuse else DOUBT_DRAWS)
         return replace(verdict, kind="in doubt", nights=nights, excuse=excuse, measure_again=again)
     if lasting or worse.is_beyond(SUSPECT_SIGMAS) or _may_hide_a_loss(case, baseline):
-        again = draws < SUSPECT_DRAWS and not accounted_for
+        again = draws < (ALARM_DRAWS if excuse else SUSPECT_DRAWS) and not accounted_for
         return replace(verdict, kind="inconclusive", nights=nights, excuse=excuse, measure_again=again)
     if below_best:
         return replace(verdict, nights=below_best)

@@ -4,16 +4,17 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import median
 
 from axsweep.analysis.intervals import median_error
 from axsweep.analysis.nights import Night
-from axsweep.gate.baseline import FAR_SIGMAS, Baseline, Spike, baseline_of
+from axsweep.gate.baseline import FAR_SIGMAS, SPIKE_SIGMAS, Baseline, Spike, baseline_of
 from axsweep.gate.gated import GatedMetric
 from axsweep.student_t import student_quantile, student_tail
 
 FALSE_ALARMS = 0.005  # the chance allowed of any false alarm in a sweep; each verdict gets an equal share
-NIGHT_TAIL = 0.003  # how rare a night's level must be, however often it was measured: runs share their night's luck
+NIGHT_TAIL = 0.008  # how rare a night's level must be, however often it was measured: runs share their night's luck
 SPIKE_MARGIN = 0.5  # a past spike of this share of a change counts as having been as large
 PRIOR_NIGHTS = 3  # the weight of all series' spikes in the estimate of one series' own
 AGREEING = 0.85  # the share of the draws that must show a change
@@ -100,6 +101,11 @@ class Shift:
         """Whether the last night is off by the least change, and by so many standard deviations."""
         return self._size(self._nights[-1].value) >= max(self._least, sigmas * self._baseline.noise)
 
+    def draws_in_a_row(self) -> int:
+        """How many of the last draws, in this night and those before it, are all off by the least change."""
+        draws = (draw for night in reversed(self._nights) for draw in reversed(night.draws))
+        return sum(1 for _ in takewhile(lambda draw: self._size(draw) >= self._least, draws))
+
     def lasting_nights(self) -> Sequence[Night]:
         """The nights of a clear change that nothing has undone, if there is one."""
         if all(self._size(night.value) < self._least for night in self._nights[-MEMORY:]):
@@ -131,9 +137,12 @@ class Shift:
         # Noise is unlikely to have put so many draws, most of them at least, so far out.
         draws = sorted((self._size(draw) for night in self._nights[start:end] for draw in night.draws), reverse=True)
         ranks = range(math.ceil(AGREEING * len(draws)), len(draws) + 1)
-        return any(self._chance(rank, len(draws), draws[rank - 1]) <= self._sweep.tail for rank in ranks)
+        # An earlier night with some draws back at the baseline had no change, so its confirmations show the noise too.
+        earlier = [[self._size(draw) for draw in night.draws] for night in self._nights[:start] if len(night.draws) > 1]
+        seen = [size for sizes in earlier if self._is_back(min(sizes), 1, level) for size in sizes[1:]]
+        return any(self._chance(rank, len(draws), draws[rank - 1], seen) <= self._sweep.tail for rank in ranks)
 
-    def _chance(self, hits: int, tries: int, size: float) -> float:
+    def _chance(self, hits: int, tries: int, size: float, seen: Sequence[float] = ()) -> float:
         """That noise alone takes so many draws this far: ordinary noise and stray spikes, or a series prone to them."""
         baseline = self._baseline
         spread = baseline.noise * math.hypot(1, median_error(len(baseline.nights)))
@@ -143,8 +152,10 @@ class Shift:
         # This series' own rate of spikes has a beta distribution, which starts from the rate over all series.
         # Both sides count: a series that jumps between two modes has spikes towards whichever is the rarer so far.
         # Its worst is a one-off, unless spikes of this size are common.
-        if wild := _SpikeSizes(baseline.spikes).count_as_large(size, ignore_worst=not stray) + PRIOR_NIGHTS * stray:
-            calm = baseline.observed + PRIOR_NIGHTS - wild
+        own = _SpikeSizes(baseline.spikes).count_as_large(size, ignore_worst=not stray)
+        own += sum(each >= max(self._least, SPIKE_MARGIN * size) for each in seen)
+        if wild := own + PRIOR_NIGHTS * stray:
+            calm = baseline.observed + len(seen) + PRIOR_NIGHTS - wild
             chance += sum(
                 math.comb(tries, k) * math.exp(_log_beta(wild + k, calm + tries - k) - _log_beta(wild, calm))
                 for k in range(hits, tries + 1)
@@ -152,17 +163,25 @@ class Shift:
         return chance
 
     def _undone(self, sizes: list[float], start: int, end: int, level: float) -> bool:
-        """Whether the last nights, or any one since the window, are back at the baseline and clearly off `level`."""
+        """Whether the last nights, or any one since the window, are back at the baseline.
+
+        Noise slows some runs and a regression slows all, so two draws that are back will do, or one that is far back.
+        """
         count = len(sizes)
-        for part in (
-            *(slice(n, count) for n in range(start + 1, count)),
-            *(slice(n, n + 1) for n in range(end, count)),
-        ):
-            draws = sum(len(night.draws) for night in self._nights[part])
-            size, error = median(sizes[part]), self._baseline.noise * median_error(draws)
-            if size < min(max(self._least, 2 * self._baseline.noise), 0.7 * level) and level - size > 2.5 * error:
-                return True
-        return False
+        parts = (*(slice(n, count) for n in range(start + 1, count)), *(slice(n, n + 1) for n in range(end, count)))
+        draws = (self._size(draw) for night in self._nights[start:] for draw in night.draws)
+        back = [size for size in draws if self._is_back(size, 1, level)]
+        if len(back) > 1 or any(level - size > SPIKE_SIGMAS * self._baseline.noise for size in back):
+            return True
+        return any(
+            self._is_back(median(sizes[part]), sum(len(night.draws) for night in self._nights[part]), level)
+            for part in parts
+        )
+
+    def _is_back(self, size: float, draws: int, level: float) -> bool:
+        """Whether the median of so many draws is near the baseline, and clearly off `level`."""
+        noise = self._baseline.noise
+        return size < min(max(self._least, 2 * noise), 0.7 * level) and level - size > 2.5 * noise * median_error(draws)
 
 
 def _onset(sizes: Sequence[float], level: float, clear: float) -> int:

@@ -22,7 +22,7 @@ WIDE = [100, 106, 94, 103, 97] * 4  # so noisy that a loss of a tenth is never c
         ([100, 90], "in doubt"),
         ([100, [70] * 5], "regressed"),
         ([100] * 4 + [95], "no baseline"),
-        ([*WIDE, 90.5], "inconclusive"),
+        ([*WIDE, 90.2], "inconclusive"),
         ([*WIDE, 90], "in doubt"),
         ([*WIDE, [88, 88, 88, 88, 100]], "in doubt"),
         ([*WIDE, [88, 88, 88, 100, 100]], "inconclusive"),
@@ -36,13 +36,13 @@ def test_a_large_loss_is_red_or_in_doubt_until_it_is_cleared(values, expected):
 
 @pytest.mark.parametrize(
     ("past", "draw", "measurements"),
-    [([100] * 8, 70, 5), ([100] * 8, 90, 7), (WIDE, 90.5, 7), (WIDE, 89.9, 16), (WIDE, 92, 1)],
+    [([100] * 8, 70, 5), ([100] * 8, 90, 7), (WIDE, 90.2, 10), (WIDE, 89.9, 16), (WIDE, 92, 1)],
 )
 def test_how_often_a_suspect_is_measured(past, draw, measurements):
     assert next(n for n in range(1, 30) if not verdict([*past, [draw] * n]).measure_again) == measurements
 
 
-@pytest.mark.parametrize(("tonight", "again"), [(104, True), (105, False)])
+@pytest.mark.parametrize(("tonight", "again"), [(100.5, True), (101, False)])
 def test_a_series_with_two_speeds_is_measured_until_it_nears_its_good_one(tonight, again):
     assert verdict([100, 120, 100, 100, 120] * 4 + [tonight]).measure_again == again
 
@@ -52,6 +52,12 @@ def test_an_early_fall_never_becomes_the_baseline(before, after):
     values = noisy(100, before) + noisy(after, 60, seed=1)
     assert verdict(values).baseline == pytest.approx(100, abs=1)
     assert kinds(values, before if after < 90 else 15) <= {"regressed", "in doubt"}
+
+
+def test_a_loss_that_some_runs_escape_is_noise_however_calm_the_history():
+    assert kind([100] * 8 + [[92] * 6 + [100]]) == "inconclusive"
+    assert kind([100] * 8 + [[92] * 7]) == "regressed"
+    assert kind([100] * 8 + [[92, 92, 100, 92, 100, 92, 92]] * 2 + [[92] * 7]) == "inconclusive"
 
 
 def test_one_lucky_first_night_sets_no_level():
