@@ -1,5 +1,6 @@
 """The nightly gate's command, `check`."""
 
+import gc
 from typing import Any
 
 import click
@@ -28,4 +29,5 @@ def check(words: tuple[str, ...], **options: Any) -> Exit:
     It judges each machine's newest sweep in one track (track=NAME; by default nightly if there is one), or the
     sweep named. Exit codes: 1 regression, 3 a refused, broken or unfinished sweep, 4 it cannot vouch for the track.
     """
+    gc.set_threshold(200_000)  # a long history is millions of tuples with no cycles
     return answer(axsweep.check, words, **options)
