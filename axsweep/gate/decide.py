@@ -56,7 +56,7 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
         others = [night for night in open_nights if night.sweep not in left_out]
         is_red = bool(Shift(case, others, sweep, 1).lasting_nights())
     else:
-        is_red = bool(lasting or (below_best and evidence and evidence.in_one_stage))
+        is_red = bool(lasting or (below_best and evidence and evidence.in_one_stage and not excuse))
     if is_red:
         # If tonight looks fixed, the earlier nights' measurements say nothing of it.
         behind = max(draws, worse.draws_in_a_row()) if worse.is_beyond(FAR_SIGMAS) else draws
@@ -107,15 +107,17 @@ def _below_best(case: Case, baseline: Baseline, nights: Sequence[Night]) -> Sequ
 
 def _excuses(case: Case, baseline: Baseline, evidence: Evidence) -> dict[str, Excuse | None]:
     """By sweep: why the host may be the cause of that night's loss. A sign must explain half of it."""
-    if not case.metric.is_timed or evidence.in_one_stage:
+    if not case.metric.is_timed:
         return {}
     most_even, is_tail = case.metric.size_of(EVEN_LOSS), "_p9" in case.metric.name  # a few stalls can double a tail
     excuses = dict[str, Excuse | None]()
     for night in case.open_nights[-len(evidence.hosts) :]:
         host, loss = evidence.hosts[night.sweep], baseline.size(night.value)
         excuses[night.sweep] = None
-        if host.disturbed:
+        if host.disturbed:  # which can slow one stage alone, such as one that waits and wakes late
             excuses[night.sweep] = "disturbed" if loss <= math.log(DISTURBED_TIMES) else None
+        elif evidence.in_one_stage:
+            continue
         elif host.slowdown and host.slowdown >= loss / 2:
             excuses[night.sweep] = "slow host"
         elif host.load and (is_tail or host.load + (host.slowdown or 0) >= loss / 2):

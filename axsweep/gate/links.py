@@ -31,7 +31,8 @@ def links_between(
     runs = {series.id: samples for series, samples in (*old_side, *new_side)}
     links = [Link(old, new, runs[old.id][-1].run) for old in olds if (new := _partner(old, news, named))]
     if not links:
-        keys = min((_blocking(old, new, named) for old in olds for new in news), key=len)
+        old, new = min(((old, new) for old in olds for new in news), key=lambda pair: len(_blocking(*pair, named)))
+        keys = [f"{key} ({fields_of(old).get(key)}, {fields_of(new).get(key)})" for key in _blocking(old, new, named)]
         raise UserError(
             f"no series of OLD has a partner in NEW: the nearest two also differ in {', '.join(keys)}. "
             "Name each of those on a side, as in: link 'model=a cores=1' 'model=b cores=2'; or name two series=ID"

@@ -27,6 +27,7 @@ class Judged:
     machine: str
     runs: Runs  # those that match the filters and aren't excluded
     earlier: list[SweepRecord]  # the machine's sweeps before it, in the order in which they were made
+    passed_over: str | None = None  # the newest sweep with runs, if none of them is in sight
     missed: Runs = field(default_factory=list)  # series that the track had and this sweep lacks
     stale: bool = False  # never if the sweep was named
     dated_later: list[SweepRecord] = field(default_factory=list)  # those of `earlier` that a wrong date puts after it
@@ -95,6 +96,7 @@ def _newest(
     sweeps = dates.in_order(history.sweeps(own))
     if named:
         sweeps = sweeps[: [sweep.id for sweep in sweeps].index(named.id) + 1]
+    passed_over = None
     while sweeps:
         sweep = sweeps.pop()
         found = history.samples(own.where(sweep=sweep.id), metrics)
@@ -102,7 +104,8 @@ def _newest(
             (series, samples) for series, samples in found if series.machine == machine and series.id not in ended
         )
         if runs := [(series, kept) for series, samples in expected if (kept := _in_sight(samples))]:
-            return Judged(sweep, machine, runs, sweeps)
+            return Judged(sweep, machine, runs, sweeps, passed_over)
+        passed_over = passed_over or (sweep.id if sweep.stored else None)
         if named:
             break
     return None
@@ -134,7 +137,7 @@ def _missed(
     return [
         (series, runs)
         for series, runs in (theirs.runs if theirs else ())
-        if series.point_id not in measured and replace(series, track=track).id not in ended
+        if series.point_id not in measured and series.in_track(track).id not in ended
     ]
 
 
@@ -187,7 +190,7 @@ def faults(history: History, judged: Judged, labels: dict[str, str], options: Op
     else:
         present = [series for series, _ in judged.runs]
         for series, samples in judged.missed:
-            label = labels[replace(series, track=sweep.track).id]
+            label = labels[series.in_track(sweep.track).id]
             yield missing.vanished_series(label, sweep, series, samples[-1], present)
     if misdated := dates.misdated(judged.machine, sweep, judged.dated_later):
         yield misdated

@@ -102,7 +102,7 @@ def _pasts(
 
     The sweeps of `made_before` came before it although they are dated later.
     """
-    sources = {series.id: replace(series, track=options.against or series.track).id for series, _ in runs}
+    sources = {series.id: series.in_track(options.against or series.track).id for series, _ in runs}
     found = history.samples(Filters().where(series=sources.values()), [metric.name for metric in metrics])
     stored = {series.id: samples for series, samples in found}
     pasts = {}
@@ -125,6 +125,7 @@ def _add_point(
 ) -> None:
     other_track = options.against not in (None, point[0][0].track)
     sweeps: dict[tuple[str, ...], list[list[Sample]]] = {}  # by the ids of a subject's series; tonight's are last
+    even_disturbed: dict[str, list[list[Sample]]] = {}  # for metrics that a busy host doesn't move
     for series, runs in point:
         own = _with_one_accept(history, list(by_sweep(pasts[series.id] + runs).values()))
         stable, changed = changed_outputs(own, fingerprints, present=other_track)
@@ -134,7 +135,7 @@ def _add_point(
             )
         wrong = {sample.sweep for sample in changed}
         kept = [samples for samples in own[:-1] if samples[0].sweep not in wrong]
-        sweeps[series.id,] = [*_quiet_sweeps(kept), own[-1]]
+        sweeps[series.id,], even_disturbed[series.id] = [*_quiet_sweeps(kept), own[-1]], [*kept, own[-1]]
     if len(point) > 1:
         windows = list(sweeps.values())
         past = by_sweep(_merged([list(chain.from_iterable(window[:-1])) for window in windows])).values()
@@ -143,7 +144,8 @@ def _add_point(
 
     for column, metric in enumerate(metrics):
         for part, _ in parts_of(point, metric.name):
-            *earlier, runs = sweeps[tuple(series.id for series in part)]
+            ids = tuple(series.id for series in part)
+            *earlier, runs = sweeps[ids] if metric.is_timed or len(ids) > 1 else even_disturbed[ids[0]]
             sensors = newest_sensors(runs, metric.name)
             nights = nights_of((comparable(samples, metric.name, sensors) for samples in earlier), column)
             for tonight in (measured := nights_of([comparable(runs, metric.name, sensors)], column)):
@@ -159,8 +161,11 @@ def _add_point(
 def _quiet_sweeps(sweeps: list[list[Sample]]) -> list[list[Sample]]:
     """A disturbed sweep sets no level, unless it was accepted or the host is busy more often than not."""
     noisy = {run.sweep for runs in sweeps for run in runs if run.disturbed and not run.excluded}
+    if not noisy:
+        return sweeps
     quiet = [runs for runs in sweeps if runs[0].sweep not in noisy or _is_usable(runs)]
-    return quiet if 2 * len(quiet) >= len(sweeps) else sweeps
+    measured_quietly = sum(any(map(counts, runs)) for runs in quiet)
+    return quiet if measured_quietly >= len(sweeps) - len(quiet) else sweeps
 
 
 def _is_usable(runs: list[Sample]) -> bool:

@@ -148,4 +148,5 @@ def _slow_host(old: Series, new: Series, before: list[RunRecord], after: list[Ru
     if old.machine != new.machine:
         return ()
     states = {"A": host_state(after, before), "B": host_state(before, after)}
-    return tuple(side for side, state in states.items() if state.signs)
+    sides = tuple(side for side, state in states.items() if state.signs)
+    return ("both sides",) if len(sides) == 2 else sides

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -46,6 +46,11 @@ class Series:
     @cached_property
     def id(self) -> str:
         return digest([self.track, self.machine, self.cpu_model, self.cpu_count, self.point_id])
+
+    def in_track(self, track: str) -> "Series":
+        """Keeps the point's id, which masked settings no longer give."""
+        vars(other := replace(self, track=track))["point_id"] = self.point_id
+        return other
 
 
 class MaskedRun(RunRecord):

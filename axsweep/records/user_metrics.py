@@ -30,6 +30,10 @@ def short_name(name: str) -> str:
     return found[1] if (found := _FULL_NAME.fullmatch(name)) else name
 
 
+def is_full_name(name: str) -> bool:
+    return short_name(name) != name
+
+
 def user_metric_named(name: str) -> Metric:
     """A short name stands for every meaning, so it has no unit or direction."""
     found = _FULL_NAME.fullmatch(name)

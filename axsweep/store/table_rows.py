@@ -9,10 +9,12 @@ from datetime import tzinfo
 from typing import Any
 
 from axsweep.errors import Faults, UserError, suggestion
+from axsweep.records.energy import ENERGY_SENSORS
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import TAG_PREFIX
 from axsweep.records.schema import SCHEMAS, finite, schema_of
 from axsweep.records.typed import build
+from axsweep.records.user_metrics import USER_PREFIX, is_full_name, short_name, user_metric_named
 from axsweep.store.cells import decimal_mark, is_blank, read_number
 from axsweep.store.dates import read_dates
 from axsweep.store.documents import Documents
@@ -28,7 +30,7 @@ _TEXTS = (
 _COUNTS = ("cores", "repeat", "confirmation", "schema_version", "cpu_count")
 _MARKS = {"excluded": "exclude", "accepted": "accept"}
 _METRICS = [name for name in CATALOGUE if name not in _COUNTS]
-_NAMES = {*_TEXTS, *_COUNTS, *_MARKS, *_METRICS, "started_at", "series", "result", "disturbed"}
+_NAMES = {*_TEXTS, *_COUNTS, *_MARKS, *_METRICS, "started_at", "series", "result", "disturbed", "energy_sensors"}
 _FLAGS = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 # By metric, its key in a result. The others are readings, which are taken beside the result.
 _KEYS = {name: key for schema in SCHEMAS.values() for key, name in schema.metrics.items()}
@@ -60,7 +62,8 @@ def table_lines(
         if row.get("started_at"):
             date_places.setdefault(row["started_at"], place)
     dates = read_dates(date_places, spelling.date_order, spelling.zone)
-    numbers = {(row[name], _unit(name)) for name in headings if name in (*_COUNTS, *_METRICS) for row in rows.values()}
+    numeric = [name for name in headings if name in _COUNTS or _is_metric(name)]
+    numbers = {(row[name], _unit(name)) for name in numeric for row in rows.values()}
     reader = _RowReader(headings, dates, spelling.decimal or decimal_mark(numbers, sheet.delimiter), given)
     for place, row in rows.items():
         try:
@@ -74,7 +77,13 @@ def _simplified(heading: str) -> str:
     return re.sub(r"[\W_]+", "_", heading.casefold().replace("%", " pct")).strip("_") or heading
 
 
+def _is_metric(name: str) -> bool:
+    return name in _METRICS or is_full_name(name)
+
+
 def _name_of(heading: str) -> str | None:
+    if is_full_name(heading):
+        return heading
     if heading.lower().startswith(TAG_PREFIX) and len(heading) > len(TAG_PREFIX):
         return TAG_PREFIX + heading[len(TAG_PREFIX) :]
     return _simplified(heading) if _simplified(heading) in _NAMES else None
@@ -82,7 +91,10 @@ def _name_of(heading: str) -> str | None:
 
 def _target(heading: str, name: str) -> str:
     if (known := _name_of(name.strip()) if name else LEFT_OUT) is None:
-        raise UserError(f"--column {heading}={name}: unknown name {name}; {suggestion(name, [*_NAMES, 'tags.NAME'])}")
+        fix = suggestion(name, [*_NAMES, "tags.NAME"])
+        if name.startswith(USER_PREFIX):
+            fix = f"give its unit and its good direction, as in '{heading}={name} [%, higher]'"
+        raise UserError(f"--column {heading}={name}: unknown name {name}; {fix}")
     return known
 
 
@@ -99,7 +111,7 @@ def _headings_by_name(header: Row, renamed: dict[str, str]) -> dict[str, str]:
             headings[name] = heading
     if absent := renamed.keys() - set(map(_simplified, header.cells)):
         faults.append(f"--column names {', '.join(sorted(absent))}, but the header has {', '.join(header.cells)}")
-    if not faults and headings.keys().isdisjoint([*_METRICS, "result"]):
+    if not faults and "result" not in headings and not any(map(_is_metric, headings)):
         faults.append("no column is a metric; name one, as in --column Speed=fps")
     if faults:
         raise UserError(f"line {header.line}: {Faults(faults)}")
@@ -121,7 +133,7 @@ def _unknown_column(heading: str) -> str:
 
 
 def _unit(name: str) -> str:
-    return CATALOGUE[name].unit if name in CATALOGUE else ""
+    return CATALOGUE[name].unit if name in CATALOGUE else user_metric_named(name).unit
 
 
 @dataclass(frozen=True)
@@ -149,6 +161,12 @@ class _RowReader:
         fields["marks"] = [{"kind": kind, "reason": "marked in the imported table", "at": at} for kind in kinds]
         if self._flag(texts, "disturbed"):
             fields["disturbance"] = "marked in the imported table"
+        if "energy_sensors" in texts:
+            fields["provenance"] = {ENERGY_SENSORS: texts["energy_sensors"]}
+        for name, value in self._numbers(texts, list(filter(is_full_name, texts))).items():
+            metric = user_metric_named(name)
+            own = {"value": value, "unit": metric.unit, "better": metric.better}
+            fields.setdefault("user_metrics", {})[short_name(name).removeprefix(USER_PREFIX)] = own
         if "result" in texts:
             fields["result"] = _json_object(texts["result"])
         else:  # the headings name metrics, which mean the same whoever measured them

@@ -56,7 +56,7 @@ def test_an_included_setting_is_shown_even_where_only_its_row_has_that_budget(ax
     assert "budget.warmup" in done.stdout
     assert "budget.warmup=10" in done.stderr
     assert "budget.warmup" in axsweep("show").stdout
-    assert "budget.seconds" not in done.stdout
+    assert "budget.seconds" not in done.stdout.replace("Raise budget.seconds", "")
 
 
 def test_a_kind_whose_plug_in_is_missing_gets_no_other_kinds_defaults():

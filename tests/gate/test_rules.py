@@ -6,6 +6,7 @@ import pytest
 
 from axsweep.errors import Exit
 from axsweep.gate import marks
+from axsweep.records.run import Mark, timestamp
 from axsweep.store import locate, open_history
 from tests.gate.builders import nightly, noisy, store
 from tests.gate.test_explanations import findings, fps_verdict, measuring
@@ -101,6 +102,23 @@ def test_three_of_seven_draws_at_the_baseline_are_not_red():
     store(nightly([*noisy(100, 8), 80]))
     draws = iter([80.0, 100.0, 78.0, 100.0, 82.0, 100.0] * 3)
     assert fps_verdict(again=lambda run: measuring(next(draws))(run)).kind in ("inconclusive", "unchanged")
+
+
+@pytest.mark.parametrize(("disturbance", "kind"), [(None, "regressed"), ("busy", "in doubt")])
+def test_a_disturbed_night_blames_no_stage(disturbance, kind):
+    store(nightly([*two_speeds("f" * 8), on_host(100, False, infer=1.3) | {"disturbance": disturbance}]))
+    assert fps_verdict().kind == kind
+
+
+def test_excluded_sweeps_do_not_outnumber_a_busy_hosts():
+    excluded = {"fps": 100.0, "marks": [Mark("exclude", "a slip", timestamp())]}
+    store(nightly([*[{"fps": 100.0, "disturbance": "busy"}] * 5, *[excluded] * 6, 100]))
+    assert fps_verdict().kind == "unchanged"
+
+
+def test_check_says_that_it_passed_over_an_excluded_sweep():
+    store(nightly([*[100] * 6, {"fps": 50.0, "marks": [Mark("exclude", "a slip", timestamp())]}]))
+    assert "The newer sweep n000 is excluded or retired." in findings().notes
 
 
 def test_disturbed_sweeps_set_no_level():

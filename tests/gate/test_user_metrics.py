@@ -1,5 +1,7 @@
 """Metrics that a recipe's `evaluate` gives, from the worker to the gate."""
 
+from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -111,3 +113,20 @@ def test_a_change_of_unit_is_never_a_regression(db):
 def test_two_models_may_give_one_name_opposite_directions():
     store(scores([*noisy(40, 10, 0.001), 30], model="a"), scores([*noisy(40, 10, 0.001), 30], better="lower", slot=1))
     assert verdicts() == (1, ["regressed", "improved"])
+
+
+def test_a_busy_host_takes_no_night_from_its_baseline():
+    runs = scores([80] * 8 + [74])
+    store([replace(run, disturbance="busy") for run in runs[:4]], runs[4:])
+    assert verdicts() == (1, ["regressed"])
+
+
+def test_a_tables_column_of_it_is_a_baseline():
+    days = [f"{date.today() - timedelta(days=age)};80,{age}" for age in range(3, 9)]
+    Path("old.csv").write_text("\n".join(["started_at;Treffer", *days]))
+    (run,) = scores([74])
+    store([run])
+    words = ["track=table", *(f"{key}={getattr(run, key)}" for key in ("machine", "model", "video", "cores"))]
+    api.import_("old.csv", *words, schema_version=2, columns={"Treffer": "user.map [%, higher]"})
+    api.link("track=table", "track=nightly", reason="the old table")
+    assert verdicts() == (1, ["regressed"])

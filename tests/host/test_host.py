@@ -1,8 +1,6 @@
 """The machine's identity, and the evidence on it."""
 
 import json
-import subprocess
-import sys
 import time
 
 import pytest
@@ -10,6 +8,7 @@ import pytest
 from axsweep.host.machine import cpu_model_in
 from axsweep.probes.fitness import notes_on
 from axsweep.probes.host import Evidence, HostMonitor, Snapshot, readings_between
+from benchmarks.bottlenecks import neighbours
 
 
 def test_a_cpu_is_named_without_its_clock_reading():
@@ -28,14 +27,9 @@ def test_readings_are_shares_of_what_passed():
 
 
 def test_a_busy_neighbour_shows():
-    with subprocess.Popen(
-        [sys.executable, "-c", "print(flush=True)\nwhile True: pass"], stdout=subprocess.PIPE
-    ) as busy:
-        busy.stdout.readline()
-        with HostMonitor() as monitor:
-            time.sleep(0.6)
-            evidence = monitor.evidence()
-        busy.kill()
+    with neighbours(), HostMonitor() as monitor:
+        time.sleep(0.6)
+        evidence = monitor.evidence()
     assert evidence.readings["other_cpu_cores"] > 0.1
 
 

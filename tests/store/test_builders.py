@@ -5,6 +5,7 @@ from tests.store.builders import make_run
 
 # What only some hosts, or only a git checkout, can give.
 OPTIONAL = {"git.commit", "git.dirty", "host.governor", "clock_mhz", "steal_pct", "throttled_pct", "temperature_c"}
+OPTIONAL |= {"handoff_us", "energy.missing"}
 
 
 def test_an_example_run_has_the_keys_of_a_real_one(axsweep):
