@@ -1,6 +1,7 @@
 """Pair each series of `link OLD NEW` with the one that continues it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 from axsweep.analysis.labels import fields_of
@@ -31,7 +32,7 @@ def links_between(
     runs = {series.id: samples for series, samples in (*old_side, *new_side)}
     links = [Link(old, new, runs[old.id][-1].run) for old in olds if (new := _partner(old, news, named))]
     if not links:
-        old, new = min(((old, new) for old in olds for new in news), key=lambda pair: len(_blocking(*pair, named)))
+        old, new = min(product(olds, news), key=lambda pair: len(_blocking(pair[0], pair[1], named)))
         keys = [f"{key} ({fields_of(old).get(key)}, {fields_of(new).get(key)})" for key in _blocking(old, new, named)]
         raise UserError(
             f"no series of OLD has a partner in NEW: the nearest two also differ in {', '.join(keys)}. "
