@@ -102,6 +102,7 @@ def streamed(pipeline: Operator, footage: Footage, window: int, limit: Limit) ->
                 finished_s.append(now_s := perf_counter())
                 if (next_to_enter := len(finished_s) + window - 1) < len(entered_s) + source.depth():
                     admitted_s[next_to_enter] = now_s
+                source.refill()
     return samples
 
 

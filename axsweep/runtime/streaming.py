@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
 from queue import SimpleQueue
@@ -89,15 +89,21 @@ class _Window:
         self._outboxes: list[SimpleQueue[tuple[Any, BaseException | None]]] = [SimpleQueue()]
 
     def results(self) -> Generator[Any, None, None]:
-        steps, size = self._steps, self._size
-        with batch_scheduling(), closing(self):
+        steps, size, runs_frames = self._steps, self._size, False
+        with ExitStack() as policy, closing(self):
             for oldest in count():
                 self._room_for = oldest + size
                 if self._pulled != oldest:
                     self._wake_worker()
                 elif context := self._pull(oldest + 1, None):
+                    if not runs_frames:
+                        policy.enter_context(batch_scheduling())
+                        runs_frames = True
                     yield run_steps(steps, context.picture, context)
                     continue
+                if runs_frames:  # while it only hands on results, the caller must wake at once
+                    policy.close()
+                    runs_frames = False
                 result, error = self._outboxes[oldest % size].get()
                 if isinstance(error, StopIteration) and self._ended and oldest == self._pulled:
                     return

@@ -1,8 +1,9 @@
 """A source of frames that decodes on its own thread into a bounded queue."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any
@@ -70,6 +71,7 @@ class VideoSource:
         self._decoded = islice(self._plays(footage, looped), frames)
         self._queue: SimpleQueue[tuple[int, Any] | BaseException] = SimpleQueue()
         self._room: SimpleQueue[bool] = SimpleQueue()
+        self._freed: deque[bool] = deque()  # room that the decoder hasn't been told of
         self._stopping = False
         self.depth: Callable[[], int] = self._queue.qsize
         for _ in range(self.capacity):
@@ -86,13 +88,20 @@ class VideoSource:
         self._queue.put(StopIteration())  # for a stream's worker that still waits for a frame
 
     def __iter__(self) -> Iterator[Any]:
-        take, make_room = self._queue.get, self._room.put
-        while not isinstance(entry := take(), BaseException):
-            make_room(True)
+        while not isinstance(entry := self._queue.get(), BaseException):
+            self._freed.append(True)
+            if not self.depth():
+                self.refill()
             self.loops, item = entry
             yield item
         if not isinstance(entry, StopIteration):
             raise entry
+
+    def refill(self) -> None:
+        """Call it after each result. If a worker woke the decoder, Linux would often put both on one CPU."""
+        with suppress(IndexError):  # another thread may refill too
+            while self._freed:
+                self._room.put(self._freed.pop())
 
     @staticmethod
     def _plays(footage: Footage, looped: bool) -> Iterator[tuple[int, Any]]:
@@ -120,7 +129,9 @@ def play(
 ) -> Generator[Any, None, None]:
     """Yield what `consume` makes of a file's frames. Damage is a VideoError, after the frames that did decode."""
     with closing(Footage(path, takes_frames)) as footage:
-        with VideoSource(footage, window) as source:
-            yield from consume(source)
+        with VideoSource(footage, window) as source, closing(consume(source)) as results:
+            for result in results:
+                source.refill()
+                yield result
         if footage.clip and footage.clip.damage:
             raise VideoError(footage.clip.damage)
