@@ -21,6 +21,8 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("AXSWEEP_LOCK", str(tmp_path_factory.mktemp("lock") / "machine.lock"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    if hasattr(os, "SCHED_FIFO"):  # a test's busy neighbours would freeze the host
+        assert os.sched_getscheduler(0) != os.SCHED_FIFO
 
 
 @pytest.fixture

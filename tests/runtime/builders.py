@@ -1,6 +1,7 @@
 """Small videos, images and models for the runtime's tests."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -32,7 +33,13 @@ def noise(count, width=64, height=48):
     return list(np.random.default_rng(0).integers(0, 256, (count, height, width, 3), np.uint8))
 
 
-def write_video(path, images=None, codec="libx264", pix_fmt="yuv420p", *, times=None, prepare=None, **extra):
+def write_video(*args, **options):
+    """On a thread of its own: as root, SVT-AV1 makes its caller real-time, which later processes would inherit."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(_write_video, *args, **options).result()
+
+
+def _write_video(path, images=None, codec="libx264", pix_fmt="yuv420p", *, times=None, prepare=None, **extra):
     """`prepare(stream)` may tag the stream. `colors` are the arguments of the conversion from RGB."""
     images = [quadrants()] * 5 if images is None else images
     with av.open(f"file:{path}", "w", container_options=extra.get("container_options", {})) as container:
