@@ -30,10 +30,6 @@ class Outputs(NamedTuple):
     sums: list[float]  # unrounded, so that they show even a small effect of a step's state
 
 
-def fingerprint(runnable: Callable[[Any], Any], video: Playable) -> str:
-    return sketch_outputs(runnable, video).fingerprint
-
-
 def sketch_outputs(runnable: Callable[[Any], Any], video: Playable) -> Outputs:
     """Runs the first frame, then the sampled ones in order.
 

@@ -13,6 +13,7 @@ from axsweep.records.model import Model
 from axsweep.records.typed import build
 from axsweep.runtime import op
 from axsweep.runtime.assemble import pipeline_for
+from axsweep.runtime.fingerprint import sketch_outputs
 
 CORNERS = np.array([[[200, 30, 40], [40, 180, 60]], [[30, 50, 210], [220, 220, 220]]], np.uint8)
 _QUIET = {"libx265": {"x265-params": "log-level=none"}, "libx264": {"crf": "12"}, "libvpx-vp9": {"crf": "8"}}
@@ -110,6 +111,10 @@ def write_conv(path, seed=0, weights_as_inputs=False, **options):
 
 def configured(path, **config):
     return pipeline_for(build(Model, {"path": str(path), **config}))
+
+
+def fingerprint(runnable, video):
+    return sketch_outputs(runnable, video).fingerprint
 
 
 def our_threads():

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 from axsweep.bench import benchmark_pipeline
 from axsweep.errors import UserError
 from axsweep.runtime import op
-from axsweep.runtime.fingerprint import fingerprint
 from axsweep.runtime.ops.base import Function
-from tests.runtime.builders import quadrants, write_video
+from tests.runtime.builders import fingerprint, quadrants, write_video
 
 WIDE, SQUARE = quadrants(128, 64), quadrants(32, 32)
 IN_MODEL, IN_WIDE = [[8, 12, 24, 20, 0.75, 1]], [[32, 16, 96, 48, 0.75, 1]]  # the model sees a 32x32 letterbox

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from axsweep.records.fingerprint import same_output
 from axsweep.records.point import Backend
 from axsweep.runtime import engines, op
-from axsweep.runtime.fingerprint import fingerprint, sketch_outputs
-from tests.runtime.builders import configured, noise, write_conv, write_video
+from axsweep.runtime.fingerprint import sketch_outputs
+from tests.runtime.builders import configured, fingerprint, noise, write_conv, write_video
 
 
 def of(value):

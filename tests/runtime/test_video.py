@@ -8,7 +8,6 @@ import pytest
 from axsweep.bench import benchmark_pipeline
 from axsweep.errors import UserError
 from axsweep.runtime import op
-from axsweep.runtime.fingerprint import fingerprint
 from axsweep.runtime.video.clip import Clip, VideoError, probe
 from tests.runtime.builders import (
     CORNERS,
@@ -16,6 +15,7 @@ from tests.runtime.builders import (
     corners,
     cut,
     decoded,
+    fingerprint,
     noise,
     quadrants,
     write_echo,
