@@ -16,12 +16,15 @@ _MODULES = {
     **{name: f"api.{name}" for name in ("show", "sql", "history", "compare", "best", "check", "doctor")},
     **dict.fromkeys(("accept", "exclude", "retire", "link", "undo", "marks"), "api.marks"),
     **dict.fromkeys(("export", "import_"), "api.transfer"),
+    **dict.fromkeys(("ab", "bisect"), "api.ab"),
     "write_report": "api.page",
     "Table": "api.table",
     **dict.fromkeys(("Exit", "UserError"), "errors"),
 }
 
 if TYPE_CHECKING:
+    from axsweep.api.ab import ab as ab
+    from axsweep.api.ab import bisect as bisect
     from axsweep.api.best import best as best
     from axsweep.api.check import check as check
     from axsweep.api.compare import compare as compare

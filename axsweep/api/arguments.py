@@ -1,5 +1,6 @@
 """Turn Python arguments into the words of the command line, which the rest of axsweep reads."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
@@ -85,6 +86,26 @@ def value_text(key: str, value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{','.join(value_text(key, item) for item in value)}]"
     raise UserError(f"{key} must be text, a number, a date or None, not {type(value).__name__}")
+
+
+def number_of(text: str, option: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise UserError(f"{option} needs a number, not {text or 'nothing'}")
+
+
+def min_change_pct(given: float | str | None) -> float | None:
+    if given is None:
+        return None
+    text = str(given)
+    if not 0 <= (number := number_of(text.strip().removesuffix("%"), "--min-change")) < 100:
+        raise UserError(f"--min-change is a percentage from 0 to under 100, not {text}")
+    if 0 < number < 1 and "%" not in text:
+        raise UserError(f"--min-change {text} could be {number:g}% or {100 * number:g}%; write the one you mean")
+    return number
 
 
 def metric_names(metrics: Names) -> list[str]:

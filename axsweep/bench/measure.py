@@ -44,6 +44,7 @@ def benchmark_pipeline(
     device_seconds: float | None = None,
     latency_seconds: float | None = None,
     settle_pct: float | None = None,
+    turns: int | None = None,
     on_pass: Callable[[str], object] | None = None,
 ) -> BenchmarkResult:
     """Measure a built pipeline on a video, an image, or a list of frames.
@@ -61,13 +62,16 @@ def benchmark_pipeline(
     gets at most a quarter of the throughput pass's time. `on_pass` is called outside the clocks with a pass's name as
     it begins, and with "" as it ends.
 
+    `turns` cuts the latency and throughput passes into so many, calls `on_pass` around each, and leaves out the device
+    pass. Only `iterations` and `frames` then bound them.
+
     Raises BenchmarkRefused under DEBUG logging or for a step whose work is left undone, and ValueError for a bound
     that isn't positive or an empty video.
     """
     refuse_if_debug_logging()
     _check_count("warmup", warmup, least=0)
     _check_count("iterations", iterations)
-    for name, count in {"frames": frames, "device_frames": device_frames}.items():
+    for name, count in {"frames": frames, "device_frames": device_frames, "turns": turns}.items():
         if count is not None:
             _check_count(name, count)
     _check_positive(
@@ -75,6 +79,7 @@ def benchmark_pipeline(
     )
 
     from axsweep.bench import passes, sampled
+    from axsweep.bench.turns import passes_in_turns
     from axsweep.runtime import profiler, scheduler
     from axsweep.runtime.ops.base import as_operator
     from axsweep.runtime.video.sampling import sample
@@ -98,6 +103,8 @@ def benchmark_pipeline(
 
         with measuring("warmup"):
             passes.warm_up(pipeline, footage, warmup, window)
+        if turns:
+            return passes_in_turns(pipeline, footage, window, measuring, turns, iterations, frames or iterations)
         with measuring("latency"):
             latency = passes.serial_latency(pipeline, footage, Limit(iterations, latency_seconds, settle_pct))
 

@@ -29,8 +29,16 @@ def warm_up(pipeline: Operator, footage: Footage, frames: int, window: int) -> N
         pipeline(footage.first())
 
 
-@batch_scheduling()
 def serial_latency(pipeline: Operator, footage: Footage, limit: Limit) -> dict[str, Any]:
+    return latency_summary(serial_samples_ms(pipeline, footage, limit))
+
+
+def latency_summary(samples_ms: Sequence[float]) -> dict[str, Any]:
+    return {**latency_stats(samples_ms), "p50_interval_pct": median_interval_pct(samples_ms)}
+
+
+@batch_scheduling()
+def serial_samples_ms(pipeline: Operator, footage: Footage, limit: Limit) -> Sequence[float]:
     samples_ms = array("d")
     countdown = Countdown(limit, end := perf_counter(), lambda: median_interval_pct(samples_ms))
     while countdown.allows(len(samples_ms), end):
@@ -39,7 +47,7 @@ def serial_latency(pipeline: Operator, footage: Footage, limit: Limit) -> dict[s
         pipeline(frame)
         end = perf_counter()
         samples_ms.append((end - start) * 1e3)
-    return {**latency_stats(samples_ms), "p50_interval_pct": median_interval_pct(samples_ms)}
+    return samples_ms
 
 
 @dataclass

@@ -24,6 +24,8 @@ COMMANDS = {
     "compare": "answers:compare",
     "best": "answers:best",
     "check": "gate:check",
+    "ab": "ab:ab",
+    "bisect": "ab:bisect",
     "accept": "marks:accept",
     "exclude": "marks:exclude",
     "retire": "marks:retire",

@@ -25,14 +25,14 @@ _SWEEP_OPTIONS = (
 )
 
 
-def _sweep_options(command: Callable[..., Exit]) -> Callable[..., Exit]:
+def sweep_options(command: Callable[..., Exit]) -> Callable[..., Exit]:
     for option in reversed(_SWEEP_OPTIONS):
         command = option(command)
     return command
 
 
 @click.command(short_help="Run a sweep (the default command).")
-@_sweep_options
+@sweep_options
 @click.option("-c", "--cfg", type=click.Choice(["job"]), help="Print each point's config, and measure nothing.")
 @click.option("-p", "--package", metavar="KEY", help="With --cfg, print only this part of each config.")
 @click.option("--resolve", is_flag=True, expose_value=False, help="Optional: --cfg always resolves interpolations.")
@@ -65,6 +65,7 @@ def run(
       sweep      a matrix file in conf/sweep/, such as nightly
       cpus       the worker's CPUs, such as 0-3 or '[0,2]'
       env.NAME   a variable in the worker's environment
+      git        a revision of this repository, or . for the working tree; build=COMMAND runs in its checkout
       repeats, timeout, track, machine, db, tags.NAME
     """
     _refuse_unknown_command(overrides)
@@ -85,7 +86,7 @@ def _refuse_unknown_command(overrides: Sequence[str]) -> None:
 
 
 @click.command(short_help="List a sweep's points, faults and duration; measure nothing.")
-@_sweep_options
+@sweep_options
 @db_option
 @format_option
 def plan(overrides: tuple[str, ...], db: str | None, **options: Any) -> Exit:

@@ -40,6 +40,7 @@ class Matrix:
     def __init__(self, words: Words, sources: ConfigSources, faults: list[str]) -> None:
         self._faults, self._where = faults, ""
         self._typed = self._split_words(words)
+        self.typed_axes: Axes = {}  # those of the words, once the matrix is expanded
         if isinstance(searchpath := self._typed.pop("hydra.searchpath", None), str):
             searchpath = parse_values("hydra.searchpath", searchpath, ConfigSearchPath([]))[0]
         self.composer = Composer(sources, None if searchpath is None else listed(searchpath))
@@ -49,7 +50,7 @@ class Matrix:
     def expand(self) -> list[Assignment]:
         try:
             file = self._sweep_file(self._axis("sweep", self._typed.pop("sweep", None)).get("sweep", [None])[0])
-            typed = self._axes(self._typed)
+            typed = self.typed_axes = self._axes(self._typed)
             base = self.composer.compose(self._first_choices(file.fixed | file.matrix | typed))
         except UserError as error:
             raise Faults([*self._faults, str(error)]) from None

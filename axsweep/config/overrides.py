@@ -16,7 +16,7 @@ from axsweep.errors import UserError
 
 DELETE = object()  # the value of `~key`
 _MAX_BRACKETS = 20
-_AS_TYPED = ("db", "machine", "track")
+_AS_TYPED = ("db", "machine", "track", "build")
 _GRAMMAR = re.compile(r"""^\s*(['"\[{]|(choice|range|glob|sort|shuffle|interval|tag|int|float|str|bool)\()|\$\{|\\,""")
 # What Hydra would only have logged. None of it reaches a worker.
 _HARMLESS = ("hydra.verbose", "hydra.mode", "hydra/job_logging", "hydra/hydra_logging")

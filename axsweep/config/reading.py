@@ -4,6 +4,7 @@ from typing import Any
 
 import yaml
 
+from axsweep.config.choices import Assignment
 from axsweep.config.keys import BrokenConfigs, ResolvedConfig, is_known, path_of, unknown_key
 from axsweep.config.matrix import Matrix, Words
 from axsweep.config.resolve import Resolver
@@ -16,11 +17,15 @@ from axsweep.records.typed import plain
 def resolve_configs(words: Words, sources: ConfigSources, faults: list[str]) -> list[ResolvedConfig]:
     """Adds what is wrong to `faults`, and raises Faults only where nothing more can be read."""
     matrix = Matrix(words, sources, faults)
+    return resolve_assignments(matrix, matrix.expand(), faults)
+
+
+def resolve_assignments(matrix: Matrix, assignments: list[Assignment], faults: list[str]) -> list[ResolvedConfig]:
     resolver = Resolver(matrix)
     try:
         return [
             ResolvedConfig(**vars(config), overridden=[key for key in assignment if "." in key])
-            for assignment in matrix.expand()
+            for assignment in assignments
             if (config := resolver.config(assignment, faults))
         ]
     except BrokenConfigs as error:

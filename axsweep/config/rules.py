@@ -22,6 +22,8 @@ def faults_in(config: Config) -> Iterator[str]:
     # A setting that had no effect would put one measurement under two names.
     for key in model.pipeline_keys() if model.recipe else ():
         yield f"{key} has no effect on a recipe, which builds its own pipeline; set it there"
+    if config.budget.turns:
+        yield "budget.turns is set by `axsweep ab`, which measures two sides in turns; leave it out"
     yield from config.backend.faults(config)
     yield from _environment(config)
 

@@ -79,11 +79,14 @@ def with_real_paths(point: Point, files: dict[str, InputFile]) -> Point:
     return replace(point, model=model, video=replace(point.video, path=real("video", point.video.path)))
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "axsweep"
+
+
 def demo_folder() -> Path:
     """Named after the code that makes the demo's files, so that a new release never measures an old one's."""
     source = (Path(axsweep.__file__).parent / "runtime" / "demo.py").read_bytes()
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache.absolute() / "axsweep" / f"demo-{hashlib.sha256(source).hexdigest()[:12]}"
+    return cache_folder() / f"demo-{hashlib.sha256(source).hexdigest()[:12]}"
 
 
 def locate_file(declared: str) -> InputFile:

@@ -34,6 +34,7 @@ class Job:
     confirmation: int = 0
     replaces: str | None = None  # the id of the disturbed run that it measures again
     provenance: dict[str, str] = field(default_factory=dict)  # what is known before the run, such as the commit
+    takes_turns: bool = False  # with the other job of its round
 
     def record(self, machine: Machine, started_at: str, outcome: Outcome, log: str = "") -> RunRecord:
         spec, backend = self.spec, self.spec.point.backend

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -66,7 +66,13 @@ def _guard(mark: str, lock_fd: int) -> Iterator[IO[bytes]]:
         yield guard.stdin
 
 
-def run_worker(
+class Worker(NamedTuple):
+    process: "subprocess.Popen[bytes] | None"  # None if it could not be started
+    wait: Callable[[], Ended]  # sleeps until it has ended
+
+
+@contextlib.contextmanager
+def started_worker(
     tasks: Sequence[dict[str, Any]],
     *,
     timeout_s: float,
@@ -75,36 +81,95 @@ def run_worker(
     env: Mapping[str, str] | None = None,
     directory: str | None = None,
     pass_fds: Sequence[int] = (),
-) -> Ended:
-    """Sleeps until the worker has ended. Its log is a file without a name, since it may show a password."""
-    mark = secrets.token_hex(8)
+) -> Iterator[Worker]:
+    """It is ended with the block. Its log is a file without a name, since it may show a password."""
     with _nameless_file() as outcomes, _nameless_file() as log:
         request = {"tasks": tasks, "timeout_s": timeout_s, "outcomes_fd": outcomes.fileno()}
-        with _guard(mark, lock_fd) as guard:
+        command, descriptors = [python or sys.executable, "-u", _WORKER], [outcomes.fileno(), *pass_fds]
+        with contextlib.ExitStack() as running:
             try:
-                worker = subprocess.Popen(
-                    [python or sys.executable, "-u", _WORKER],
-                    stdin=subprocess.PIPE,
-                    stdout=log,
-                    stderr=log,
-                    cwd=directory,
-                    env=_environment({**(env or {}), "AXSWEEP_WORKER": mark}),
-                    pass_fds=[outcomes.fileno(), *pass_fds],
-                    start_new_session=True,
-                )
+                process = running.enter_context(_guarded(command, log, lock_fd, env, directory, descriptors))
             except OSError as error:
-                return Ended([], Outcome("failed", f"cannot start the worker: {error.filename}: {error.strerror}"), "")
-            guard.write(f"{worker.pid}\n".encode())
-            with Watchdog(worker, timeout_s, [log, outcomes]) as watchdog:
-                worker.communicate(json.dumps(request).encode())
-        outcomes.seek(0)
-        finished = [build(Outcome, json.loads(line)) for line in outcomes if line.endswith(b"\n")]
-        ending = _death(worker.returncode)
+                failure = Outcome("failed", f"cannot start the worker: {error.filename}: {error.strerror}")
+                yield Worker(None, lambda: Ended([], failure, ""))
+                return
+            watchdog = running.enter_context(Watchdog(process, timeout_s, [log, outcomes]))
+            _give(process, json.dumps(request))
+
+            def wait() -> Ended:
+                process.wait()
+                running.close()
+                outcomes.seek(0)
+                finished = [build(Outcome, json.loads(line)) for line in outcomes if line.endswith(b"\n")]
+                return Ended(
+                    finished, _ending(process.returncode, watchdog, timeout_s), read_log(log), watchdog.paused_s
+                )
+
+            yield Worker(process, wait)
+
+
+def run_worker(tasks: Sequence[dict[str, Any]], **how: Any) -> Ended:
+    """Sleeps until the worker has ended. It takes the keywords of `started_worker`."""
+    with started_worker(tasks, **how) as worker:
+        return worker.wait()
+
+
+def run_command(
+    script: str, *, timeout_s: float, lock_fd: int, env: Mapping[str, str], directory: str
+) -> tuple[str | None, str]:
+    """Run a shell command as a worker is run. Returns how it failed, if it did, and its log."""
+    with _nameless_file() as log:
+        with (
+            _guarded(["/bin/sh", "-c", script], log, lock_fd, env, directory) as process,
+            Watchdog(process, timeout_s, [log]) as watchdog,
+        ):
+            _give(process, "")
+            code = process.wait()
         if watchdog.timed_out:
-            ending = Outcome("timeout", f"no result after {timeout_s:g} s; if it is only slow, raise timeout=")
-        elif watchdog.printed_too_much:
-            ending = Outcome("failed", f"it printed over the limit of {MAX_OUTPUT_MIB} MiB, and was ended; print less")
-        return Ended(finished, ending, read_log(log), watchdog.paused_s)
+            return f"it was ended after {timeout_s:g} s", read_log(log)
+        if code < 0:
+            return _ending(code, watchdog, timeout_s).error, read_log(log)
+        return f"exit code {code}" if code else None, read_log(log)
+
+
+@contextlib.contextmanager
+def _guarded(
+    command: Sequence[str],
+    log: IO[bytes],
+    lock_fd: int,
+    env: Mapping[str, str] | None,
+    directory: str | None,
+    pass_fds: Sequence[int] = (),
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """A process in a group of its own. It and all that it has started are killed with the block."""
+    mark = secrets.token_hex(8)
+    with _guard(mark, lock_fd) as guard:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            cwd=directory,
+            env=_environment({**(env or {}), "AXSWEEP_WORKER": mark}),
+            pass_fds=pass_fds,
+            start_new_session=True,
+        )
+        guard.write(f"{process.pid}\n".encode())
+        yield process
+
+
+def _give(process: "subprocess.Popen[bytes]", whole_input: str) -> None:
+    assert process.stdin
+    with contextlib.suppress(BrokenPipeError), process.stdin:
+        process.stdin.write(whole_input.encode())
+
+
+def _ending(code: int, watchdog: Watchdog, timeout_s: float) -> Outcome:
+    if watchdog.timed_out:
+        return Outcome("timeout", f"no result after {timeout_s:g} s; if it is only slow, raise timeout=")
+    if watchdog.printed_too_much:
+        return Outcome("failed", f"it printed over the limit of {MAX_OUTPUT_MIB} MiB, and was ended; print less")
+    return _death(code)
 
 
 def _death(code: int) -> Outcome:

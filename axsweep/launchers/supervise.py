@@ -1,9 +1,12 @@
 """Make one run on this machine, and give its record whatever becomes of the worker."""
 
 import contextlib
+import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import Any
 
 from axsweep.errors import UserError
 from axsweep.host.lock import machine_lock
@@ -11,10 +14,11 @@ from axsweep.inputs.files import with_real_paths
 from axsweep.launchers.building import build_job
 from axsweep.launchers.job import Job, Machine
 from axsweep.launchers.passwords import reveal, scrub
-from axsweep.launchers.process import run_worker
+from axsweep.launchers.process import Ended, Worker, started_worker
 from axsweep.probes import Observations
 from axsweep.probes.energy import EnergyMeter, with_energy_per_frame
 from axsweep.probes.host import HostMonitor
+from axsweep.records.checkout import CHECKOUT_VARIABLE
 from axsweep.records.run import Outcome, RunRecord, timestamp
 from axsweep.records.schema import schema_of
 from axsweep.records.typed import plain
@@ -27,22 +31,22 @@ def make_run(
     with machine_lock(say) as lock_fd:
         started_at, record = timestamp(), None
         try:
-            _refuse_changed_files(job)
-            with _affinity(job.spec.point.cpus):
+            refuse_changed_files(job)
+            with affinity(job.spec.point.cpus):
                 record = _build_and_measure(job, machine, started_at, lock_fd, typed_urls or {})
-            _refuse_changed_files(job)
+            refuse_changed_files(job)
         except UserError as error:
             return replace(record or job.record(machine, started_at, Outcome()), status="refused", error=str(error))
     return record
 
 
-def _refuse_changed_files(job: Job) -> None:
+def refuse_changed_files(job: Job) -> None:
     if changes := [change for file in job.files.values() if (change := file.change())]:
         raise UserError(f"{'; '.join(changes)} since the sweep was planned, and one sweep never mixes two files")
 
 
 @contextlib.contextmanager
-def _affinity(cpus: list[int] | None) -> Iterator[None]:
+def affinity(cpus: list[int] | None) -> Iterator[None]:
     """Pins this thread, so that the calibration runs where the worker, which inherits it, does."""
     if cpus is None:
         yield
@@ -69,36 +73,50 @@ def _build_and_measure(
 
 
 def _measure(job: Job, machine: Machine, started_at: str, lock_fd: int, typed_urls: Mapping[str, str]) -> RunRecord:
-    point = with_real_paths(job.spec.point, job.files)
-    url = reveal(point.video.path or "", typed_urls)
-    point = replace(point, video=replace(point.video, path=url))
+    point = job.spec.point
     with contextlib.ExitStack() as stack:
         # The host's monitor is the outermost, so that it counts the other probes' processes as ours.
         probes = [
             stack.enter_context(probe) for probe in (HostMonitor(), EnergyMeter(), *point.counters.probes(point.env))
         ]
         marks_fds = [probe.marks_fd for probe in probes if probe.marks_fd is not None]
-        ended = run_worker(
-            [{"do": "measure", "point": plain(point), "marks_fds": marks_fds}],
-            timeout_s=job.spec.timeout_s,
-            lock_fd=lock_fd,
-            python=point.backend.python,
-            env=point.env,
-            directory=job.spec.directory,
-            pass_fds=marks_fds,
-        )
-        outcome, log = scrub([*ended.outcomes, ended.ending][0], ended.log, job.spec, url)
+        with measuring_worker(job, lock_fd, typed_urls, marks_fds, marks_fds=marks_fds) as worker:
+            ended = worker.wait()
+        record = record_of(job, machine, started_at, ended, typed_urls)
         if ended.paused_s:
-            outcome = replace(outcome, disturbance=f"it was paused for about {ended.paused_s:.1f} s")
-        record = job.record(machine, started_at, outcome, log)
-        if record.result is not None:
-            schema_of(record.producer, record.schema_version)
+            record = replace(record, disturbance=f"it was paused for about {ended.paused_s:.1f} s")
         for probe in reversed(probes):
-            record = _with_observations(record, probe.finish())
+            record = with_observations(record, probe.finish())
     return with_energy_per_frame(record)
 
 
-def _with_observations(record: RunRecord, seen: Observations) -> RunRecord:
+def measuring_worker(
+    job: Job, lock_fd: int, typed_urls: Mapping[str, str], pass_fds: Sequence[int], **task: Any
+) -> AbstractContextManager[Worker]:
+    """The job's worker. `task` tells it what the descriptors are for."""
+    point, checkout = with_real_paths(job.spec.point, job.files), job.spec.checkout
+    point = replace(point, video=replace(point.video, path=reveal(point.video.path or "", typed_urls)))
+    return started_worker(
+        [{"do": "measure", "point": plain(point), **task}],
+        timeout_s=job.spec.timeout_s,
+        lock_fd=lock_fd,
+        python=point.backend.python,
+        env=point.env | ({CHECKOUT_VARIABLE: json.dumps(plain(checkout))} if checkout else {}),
+        directory=job.spec.directory,
+        pass_fds=pass_fds,
+    )
+
+
+def record_of(job: Job, machine: Machine, started_at: str, ended: Ended, typed_urls: Mapping[str, str]) -> RunRecord:
+    """Raises UserError if the result's schema is unknown."""
+    url = reveal(job.spec.point.video.path or "", typed_urls)
+    record = job.record(machine, started_at, *scrub([*ended.outcomes, ended.ending][0], ended.log, job.spec, url))
+    if record.result is not None:
+        schema_of(record.producer, record.schema_version)
+    return record
+
+
+def with_observations(record: RunRecord, seen: Observations) -> RunRecord:
     return replace(
         record,
         readings=record.readings | seen.readings,

@@ -44,6 +44,7 @@ class Budget:
     device_seconds: PositiveFloat | None = None
     device_frames: PositiveInt | None = None
     settle_pct: PositiveFloat | None = None
+    turns: PositiveInt | None = None  # only `ab` sets it
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,8 @@ class Point:
     cores: Window | None = None
     cpus: list[Count] | None = None
     env: dict[str, str] = field(default_factory=dict)
+    git: Name | None = None  # a revision, as it was typed
+    build: Name | None = None  # a shell command
 
 
 @cache

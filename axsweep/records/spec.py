@@ -5,6 +5,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from axsweep.records.checkout import Checkout
 from axsweep.records.durations import build_allowance
 from axsweep.records.plugins import PlugIn
 from axsweep.records.point import NAMED_SECTIONS, PATH_KEYS, Point, defaults_of
@@ -27,6 +28,7 @@ class Launcher(PlugIn):
     ENTRY_POINTS = "axsweep.launchers"
     BUILT_IN: ClassVar = {"local": "axsweep.launchers.local:Local", "slurm": "axsweep.launchers.slurm:Slurm"}
     MEASURES_HERE: ClassVar[bool] = False  # on the machine that started the sweep
+    TAKES_TURNS: ClassVar[bool] = False  # whether it can make two runs at once, in turns, for `ab`
 
     def check(self, specs: Sequence["RunSpec"]) -> str | None:
         """Raises UserError if it could not make these runs. Returns the default of `machine=`, if it has one."""
@@ -49,6 +51,7 @@ class RunSpec:
     launcher: Launcher = field(default_factory=Launcher)
     tags: dict[str, str] = field(default_factory=dict)
     overridden: list[str] = field(default_factory=list)  # dotted keys that the user set on top of the named configs
+    checkout: Checkout | None = None  # with `git` or `build`: it holds the directory, and the repository's files
 
     @property
     def longest_s(self) -> float:

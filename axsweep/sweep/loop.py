@@ -3,17 +3,18 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from typing import Protocol
 
 from axsweep.errors import UserError
-from axsweep.inputs.git import git_provenance
 from axsweep.launchers import Job, LaunchContext
 from axsweep.records.run import RunRecord
 from axsweep.store import Filters, HistoryError, Location, open_history
 from axsweep.store.pending import SpoolDrainer
 from axsweep.store.spool import Spool
 from axsweep.sweep.recipe_inputs import OneVersionOfEachFile
+from axsweep.sweep.revisions import commit_facts
 
 
 class Strategy(Protocol):
@@ -55,9 +56,12 @@ class RunLoop:
             self._drainer.store(first=True)
             self._drainer.keep_copies({job.sweep.id for job in jobs})
             round_ends_at = len(records) + len(jobs)
-            for (launcher, directory), group in groupby(jobs, lambda job: (job.spec.launcher, job.spec.directory)):
-                commit = git_provenance(directory)
-                alike = [replace(job, provenance=commit | job.provenance) for job in group]
+            commit_in = cache(commit_facts)
+            for launcher, group in groupby(jobs, lambda job: job.spec.launcher):
+                alike = [
+                    replace(job, provenance=commit_in(job.spec.directory, job.spec.checkout) | job.provenance)
+                    for job in group
+                ]
                 with contextlib.closing(launcher.launch(alike, self._context)) as launched:
                     for record in launched:
                         records.append(self.spool.put_record(self._one_version.checked(record)))

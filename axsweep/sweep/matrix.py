@@ -15,6 +15,7 @@ from axsweep.sweep.format_0001 import upgraded_plan
 from axsweep.sweep.loop import RunLoop
 from axsweep.sweep.plan import Plan
 from axsweep.sweep.remeasure import Remeasure
+from axsweep.sweep.revisions import make_checkouts
 
 
 class Interrupted(KeyboardInterrupt):
@@ -65,6 +66,7 @@ def resume_sweep(word: str | None, loop: RunLoop) -> list[RunRecord]:
             with open_history(loop.location) as history:
                 done |= history.run_ids(of_sweep)
             jobs = [job for job in plan.jobs() if job.id not in done]
+            make_checkouts(plan.specs, loop.listener.say)
             _refuse_other_inputs(plan, jobs)
             loop.run(FixedJobs(jobs))
             with open_history(loop.location) as history:

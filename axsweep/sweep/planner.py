@@ -17,6 +17,7 @@ from axsweep.records.spec import RunSpec
 from axsweep.sweep.checks import check_inputs
 from axsweep.sweep.naming import series_key, with_names
 from axsweep.sweep.plan import Plan, new_sweep_id
+from axsweep.sweep.revisions import BuildFailed, at_revisions, make_checkouts, with_revision_names
 
 MAX_RUNS = 1_000_000
 _WHOLE_SWEEP = ("track", "machine", "db", "launcher", "confirm")
@@ -31,6 +32,25 @@ class CheckedPlan(NamedTuple):
 
 def plan_sweep(configs: Sequence[ResolvedConfig], faults: list[str], say: Callable[[str], None]) -> CheckedPlan:
     """`faults` are those that reading the configs found. It adds its own, so that all are reported together."""
+    draft = draft_plan(configs, faults)
+    plan = with_checked_inputs(draft.plan, faults, say)
+    return draft._replace(plan=plan, faults=list(dict.fromkeys(faults)))
+
+
+def with_checked_inputs(plan: Plan, faults: list[str], say: Callable[[str], None]) -> Plan:
+    """Makes its checkouts, and checks and hashes its files. Adds to `faults`."""
+    try:
+        make_checkouts(plan.specs, say)
+    except BuildFailed as error:
+        faults.append(str(error))
+        return plan
+    files = check_inputs([spec.point for spec in plan.specs], faults, say, here=plan.specs[0].launcher.MEASURES_HERE)
+    faults[:] = [with_revision_names(fault, plan.specs) for fault in faults]
+    return replace(plan, files=files)
+
+
+def draft_plan(configs: Sequence[ResolvedConfig], faults: list[str], *, distinct: bool = True) -> CheckedPlan:
+    """A plan that has no files yet. With `distinct`, a point that is named twice is measured once."""
     if not configs:
         raise Faults(faults)
     first = configs[0]
@@ -38,7 +58,7 @@ def plan_sweep(configs: Sequence[ResolvedConfig], faults: list[str], say: Callab
         if any(getattr(config, key) != getattr(first, key) for config in configs):
             faults.append(f"{key} must be the same for every point of a sweep")
     typed_urls = _typed_urls(configs, faults)
-    specs, repeats = _specs(configs, faults)
+    specs, repeats = _specs(configs, faults, distinct)
     if sum(repeats) > MAX_RUNS:
         raise UserError(f"the sweep has {sum(repeats):,} runs, and the limit is {MAX_RUNS:,}; lower repeats=")
     machine = first.machine
@@ -47,10 +67,13 @@ def plan_sweep(configs: Sequence[ResolvedConfig], faults: list[str], say: Callab
         machine = machine or pool
     except UserError as error:
         faults.append(str(error))
-    files = check_inputs([spec.point for spec in specs], faults, say, here=first.launcher.MEASURES_HERE)
     sweep = SweepRecord(new_sweep_id(), first.track or "default", machine or host_name(), timestamp(), sum(repeats))
-    plan = Plan(sweep, specs, repeats, files, host_name(), machine, first.confirm)
-    return CheckedPlan(plan, first.db, typed_urls, list(dict.fromkeys(faults)))
+    try:
+        specs = at_revisions(specs, sweep.id)
+    except UserError as error:
+        raise Faults([*faults, str(error)]) from None
+    plan = Plan(sweep, specs, repeats, {}, host_name(), machine, first.confirm)
+    return CheckedPlan(plan, first.db, typed_urls, faults)
 
 
 def _masked(point: Point) -> Point:
@@ -74,12 +97,12 @@ def _typed_urls(configs: Sequence[ResolvedConfig], faults: list[str]) -> dict[st
     return typed
 
 
-def _specs(configs: Sequence[ResolvedConfig], faults: list[str]) -> tuple[list[RunSpec], list[int]]:
-    """Each point's spec and its repeats. A point that is named twice is measured once."""
+def _specs(configs: Sequence[ResolvedConfig], faults: list[str], distinct: bool) -> tuple[list[RunSpec], list[int]]:
+    """Each point's spec and its repeats."""
     specs: dict[str, RunSpec] = {}
     repeats, directory = {}, os.getcwd()
     for config, point in zip(configs, with_names([_masked(config.point) for config in configs]), strict=True):
-        key, backend = series_key(point), point.backend
+        key, backend = series_key(point) if distinct else str(len(specs)), point.backend
         for name in backend.READING_KEYS if key in specs else ():
             if getattr(specs[key].point.backend, name) != getattr(backend, name):
                 faults.append(f"backend.{name} only says how to read a result, so it cannot be swept")

@@ -7,7 +7,6 @@ from dataclasses import replace
 from axsweep.errors import Faults, UserError
 from axsweep.host.machine import cpu_count, cpu_model, host_name
 from axsweep.inputs.files import changed
-from axsweep.inputs.git import git_provenance
 from axsweep.launchers.passwords import reveal
 from axsweep.records.run import RunRecord, SweepRecord
 from axsweep.records.secret_shapes import MASK
@@ -17,6 +16,7 @@ from axsweep.sweep.checks import check_inputs
 from axsweep.sweep.format_0001 import spec_in_provenance
 from axsweep.sweep.plan import Plan
 from axsweep.sweep.recipe_inputs import used_file_changes
+from axsweep.sweep.revisions import commit_facts, make_checkouts
 
 
 def spec_of(run: RunRecord) -> RunSpec:
@@ -45,6 +45,7 @@ def measured_elsewhere(run: RunRecord) -> bool:
 def plan_again(runs: Sequence[RunRecord], sweep: SweepRecord, say: Callable[[str], None]) -> Plan:
     """One run of each, which must share a sweep. Their files are checked and hashed as they are now."""
     specs, faults = [spec_of(run) for run in runs], list[str]()
+    make_checkouts(specs, say)
     files = check_inputs([spec.point for spec in specs], faults, say, here=specs[0].launcher.MEASURES_HERE)
     if faults:
         raise Faults(faults)
@@ -60,7 +61,8 @@ def input_changes(run: RunRecord, spec: RunSpec, plan: Plan) -> list[str]:
         if (before := run.provenance.get(f"{role}.sha256", "unknown")) != file.sha256
     ]
     changes += used_file_changes(run)
-    before, now = (facts.get("git.commit", "none") for facts in (run.provenance, git_provenance(spec.directory)))
+    commits = run.provenance, commit_facts(spec.directory, spec.checkout)
+    before, now = (facts.get("git.commit", "none") for facts in commits)
     return changes + ([f"the git commit has changed ({before[:12]}, now {now[:12]})"] if before != now else [])
 
 

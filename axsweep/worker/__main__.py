@@ -18,11 +18,15 @@ def _import_axsweep() -> None:
 
 if __name__ == "__main__":
     _import_axsweep()
+    from axsweep.worker.checkout_imports import import_from_checkout
     from axsweep.worker.serve import serve
 
+    import_from_checkout()
     serve()
 elif __name__ == "__mp_main__":  # in a process that a recipe has started with multiprocessing
     _import_axsweep()
+    from axsweep.worker.checkout_imports import import_from_checkout
     from axsweep.worker.recipe import offer_parents_recipe
 
+    import_from_checkout()
     offer_parents_recipe()

@@ -32,24 +32,27 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
         scope.keep_cold = not point.budget.warmup
         inputs = RecipeInputs(point.model.recipe, point.model.path) if point.model.recipe else None
         pipeline, load_ms = _load(point)
-        sketch = fingerprint_before(point, pipeline)
+        alone = not point.budget.turns  # a run in turns is only timed; `ab` gets the rest from one that it makes alone
+        sketch = fingerprint_before(point, pipeline) if alone else None
         try:
             result = bench.benchmark_pipeline(pipeline, clip, cores=point.cores, on_pass=on_pass, **budget)
         except bench.BenchmarkRefused as refusal:
             return Outcome("refused", str(refusal))
+        if alone:
+            sketch = sketch or fingerprint_after(point, pipeline, clip, lambda: _load(point)[0])
         provenance = {
-            "output.fingerprint": sketch or fingerprint_after(point, pipeline, clip, lambda: _load(point)[0]),
+            **({"output.fingerprint": sketch} if sketch else {}),
             **(inputs.provenance(scope.loaded) if inputs else {}),
             **{f"engine.{name}": value for name, value in scope.settings().items()},
         }
-        own_metrics = evaluated(pipeline, point.video.path) if point.model.recipe else {}
+        own_metrics = evaluated(pipeline, point.video.path) if point.model.recipe and alone else {}
     damage = result.source.get("damage")
     return Outcome(
         "partial" if damage else "ok",
         damage,
         CURRENT_VERSION,
         vars(result),
-        {"load_ms": load_ms},
+        {"load_ms": load_ms} if alone else {},
         provenance,
         [*doubts(result), *_drift_notes(result.throughput)],
         user_metrics=own_metrics,

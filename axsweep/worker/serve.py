@@ -8,6 +8,7 @@ import os
 import sys
 import traceback
 from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn
 
 import axsweep
@@ -54,6 +55,8 @@ def _perform(task: dict[str, Any]) -> Outcome:
     """A task names a function of the back end's worker module. A check that has nothing to tell may give None."""
     point = build(Point, task["point"])
     function = getattr(importlib.import_module(point.backend.WORKER), task["do"])
+    if "turns_fd" in task:
+        return function(point, partial(_wait_for_turn, task["turns_fd"])) or Outcome()
     if "marks_fds" not in task:
         return function(point) or Outcome()
 
@@ -71,6 +74,13 @@ def _perform(task: dict[str, Any]) -> Outcome:
 
     outcome: Outcome = function(point, on_pass)
     return replace(outcome, readings=outcome.readings | handoff.readings(), disturbance=watch.disturbance())
+
+
+def _wait_for_turn(channel: int, name: str) -> None:
+    """Asking for the next turn ends the last one."""
+    if name:
+        os.write(channel, b"?")
+        os.read(channel, 1)
 
 
 def _versions() -> dict[str, str]:

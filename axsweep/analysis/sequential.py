@@ -1,0 +1,49 @@
+"""An interval for a mean that stays valid however often it is looked at, and the verdict that it gives."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+from axsweep.analysis.intervals import TAIL, Interval
+from axsweep.student_t import variance
+
+FALSE_ALARMS = 0.01  # the chance of "worse" between equal sides, in a whole command
+# The interval is narrowest for a mean of about 1 / this many standard deviations.
+_PRIOR_PRECISION = 0.5
+
+Verdict = Literal["worse", "better", "no worse", "undecided"]
+
+
+def anytime_interval(values: Sequence[float], tail: float) -> Interval:
+    """The chance that a given end ever passes the true mean, as values are added, is `tail`. Too few give no ends.
+
+    It is Student's, mixed over the size of the effect (Wang and Ramdas 2024, theorem 4.9).
+    """
+    count, mean, c2 = len(values), fmean(values), _PRIOR_PRECISION**2
+    q = ((2 * tail) ** 2 * c2 / (count + c2)) ** (1 / count)
+    if (room := (count + c2) * q - c2) <= 0:
+        return Interval(mean)
+    half = math.sqrt(variance(values) * (count - 1) / count * (count + c2) * (1 - q) / room)
+    return Interval(mean, mean - half, mean + half)
+
+
+class Judged(NamedTuple):
+    verdict: Verdict
+    loss: Interval  # at 95%
+    settled: bool  # False while more pairs are worth their time
+
+
+def judge_losses(losses: Sequence[float], least_loss: float, least_gain: float, tests: int) -> Judged:
+    """`losses` has one figure a pair, positive where B was worse. So many `tests` share the budget of false alarms.
+
+    "No worse" needs no such sharing, since B passes only if it passes every test.
+    """
+    loss, strict = anytime_interval(losses, TAIL), anytime_interval(losses, FALSE_ALARMS / tests)
+    if strict.low is not None and strict.low > 0 and loss.value >= least_loss:
+        return Judged("worse", loss, True)
+    if strict.high is not None and strict.high < 0 and -loss.value >= least_gain:
+        return Judged("better", loss, True)
+    if loss.high is not None and loss.high < least_loss:
+        return Judged("no worse", loss, -loss.value < least_gain)
+    return Judged("undecided", loss, False)
