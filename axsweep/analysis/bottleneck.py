@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from axsweep.analysis.stages import SOURCE_PULL, StageTime, stage_times
+from axsweep.analysis.stages import SOURCE_PULL, BatchUse, StageTime, batch_use, stage_times
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import finite, metrics_of
 from axsweep.records.typed import flatten
@@ -36,6 +36,7 @@ class _Load:
     host_ms: float
     pull_ms: float | None
     typical_ms: float | None  # the serial time of frames from all over the clip, if the first frame's is unlike it
+    batches: BatchUse | None  # those of the slowest stage
 
     @property
     def frame_ms(self) -> float:
@@ -81,6 +82,16 @@ class _Load:
         return [stage for stage in self.stages if stage.kind != "device"]
 
     @property
+    def batches_need_more_frames(self) -> bool:
+        """Saturated CPUs gain from fuller batches only where they now compute padding."""
+        if not self.batches:
+            return False
+        items, padding, limit = self.batches
+        if self.saturated:
+            return items < DOMINANT * (items + padding) and self.window < ((self.cores or 1) + 1) * limit
+        return items < DOMINANT * limit and self.window < 2 * limit
+
+    @property
     def starved(self) -> bool:
         waits = None if self.pull_ms is None else self.pull_ms * self.profiled_fps / 1000
         capacity = self.metrics.get("queue_capacity")
@@ -111,6 +122,9 @@ def bottleneck(run: RunRecord) -> Bottleneck | None:
     if load.starved and not (load.saturated and _pipeline_cpu_share(load) >= 0.5):
         label = "the source's rate" if "video.paced_fps" in run.settings else "decode"
         return Bottleneck("decode", label, _decode_evidence(load))
+    if load.batches_need_more_frames and load.device_ms >= DOMINANT * load.frame_ms:
+        advice = f"A batch fills only from frames in flight: try cores={2 * load.window:g}."
+        return Bottleneck("window", "window too small", (*_batch_line(load), advice, *_cores_line(load)))
     if load.saturated:
         return Bottleneck("cpu", "saturated CPUs", _cpu_evidence(load))
     queued = load.slowdown >= QUEUED
@@ -144,7 +158,8 @@ def _load(run: RunRecord) -> _Load | None:
     pull_ms = next((time.wall_ms for time in times if time.name == SOURCE_PULL), None)
     stages = [time for time in times if time.name != SOURCE_PULL]
     typical_ms = finite(flatten(run.result or {}).get("latency.typical_ms"))
-    return _Load(metrics, stages, fps, window, device_ms, host_ms, pull_ms, typical_ms)
+    batches = batch_use(run, stages[0].name) if stages else None
+    return _Load(metrics, stages, fps, window, device_ms, host_ms, pull_ms, typical_ms, batches)
 
 
 def _pipeline_cpu_share(load: _Load) -> float:
@@ -165,6 +180,14 @@ def _device_line(load: _Load) -> tuple[str, ...]:
     if not load.device_share:
         return ()
     return (f"The pipeline reaches {load.device_share:.0%} of the device's own {load.metrics['device_fps']:.1f} fps.",)
+
+
+def _batch_line(load: _Load) -> tuple[str, ...]:
+    if not load.batches:
+        return ()
+    items, padding, limit = load.batches
+    padded = f", and padded with {padding:.1f}" if padding >= 0.05 else ""
+    return (f"On average a batch of {load.stages[0].name} is filled to {items:.1f} of {limit:g}{padded}.",)
 
 
 def _queueing_line(load: _Load, what: str) -> str:
@@ -191,12 +214,17 @@ def _cpu_evidence(load: _Load) -> tuple[str, ...]:
         lines.append(f"The stage that computes most is {top.name}, at {top.cpu_ms:.2f} ms of CPU a frame.")
     if load.cores and load.window > load.cores:
         lines.append(f"A window of {load.window:g} oversubscribes the host, so wall times include waiting for a CPU.")
-    return (*lines, *_device_line(load))
+    return (*lines, *_batch_line(load), *_device_line(load))
 
 
 def _device_evidence(load: _Load) -> tuple[str, ...]:
     share = f"The device step takes {load.device_ms:.2f} ms, {load.device_ms / load.frame_ms:.0%} of a frame's time."
-    return (*_device_line(load), share, _queueing_line(load, "the device"), *_cores_line(load))
+    if len(models := [stage for stage in load.stages if stage.kind == "device"]) > 1:
+        share = (
+            f"The {len(models)} device steps take {load.device_ms:.2f} ms, {load.device_ms / load.frame_ms:.0%} of a "
+            f"frame's time; the slowest is {models[0].name}, at {models[0].wall_ms:.2f} ms."
+        )
+    return (*_device_line(load), share, *_batch_line(load), _queueing_line(load, "the device"), *_cores_line(load))
 
 
 def _host_evidence(load: _Load, stage: StageTime) -> tuple[str, ...]:

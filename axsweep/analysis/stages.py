@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from axsweep.records.run import RunRecord
-from axsweep.records.schema import schema_of, stage_kind, stages_of
+from axsweep.records.schema import finite, schema_of, stage_kind, stages_of
 
 SOURCE_PULL = "source_pull"
 LEAST_MOVE = 0.05  # of the stage's own time
@@ -35,6 +35,21 @@ def stage_times(run: RunRecord) -> list[StageTime]:
         cpu_ms = None if stage.cpu_mean_ms is None else stage.cpu_mean_ms * calls
         times.append(StageTime(stage.name, stage_kind(run, stage), (stage.mean_ms or 0.0) * calls, cpu_ms))
     return sorted(times, key=lambda time: -time.wall_ms)
+
+
+class BatchUse(NamedTuple):
+    """How full a stage's batches were, on average."""
+
+    items: float  # frames or crops in one inference
+    padding: float  # empty places that were computed too
+    limit: float
+
+
+def batch_use(run: RunRecord, stage: str) -> BatchUse | None:
+    """None for a stage that gathers no batches."""
+    row = (run.result or {})["per_operator"][stage]
+    items, padding, limit = (finite(row.get(key)) for key in ("batch_mean", "batch_padding_mean", "batch_limit"))
+    return BatchUse(items, padding or 0.0, limit) if items and limit else None
 
 
 class StageMove(NamedTuple):

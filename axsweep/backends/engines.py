@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from axsweep.cpus import usable_cpus
 from axsweep.records.point import Backend, Point
-from axsweep.records.typed import Name, PositiveInt
+from axsweep.records.typed import Name, PositiveInt, Rule
+
+MAX_BATCH = 256
+Batch = Annotated[int, Rule(f"a positive integer up to {MAX_BATCH}", lambda value: 0 < value <= MAX_BATCH)]
 
 
 @dataclass(frozen=True)
 class EngineBackend(Backend):
     """The base of a back end that supplies only the engine. axsweep decodes, preprocesses and measures."""
+
+    batch: Batch = field(default=1, kw_only=True)  # the most frames or crops in one inference
 
     WORKER = "axsweep.worker.native"
     ENGINE: ClassVar[str]  # "module:Class" of a `runtime.engines.Engine`; only a worker imports it

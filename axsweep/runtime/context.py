@@ -32,6 +32,9 @@ class FrameContext:
     picture: Any  # at full size, as the source gave it: a decoded `Frame`, an array or any other item
     index: int = 0  # its place in the stream
     placement: Placement | None = None  # None until a step has resized it
+    camera: int = 0
+    camera_index: int = 0  # its place among its camera's frames in the stream
+    due_s: float | None = None  # when its camera was due to give it, by `perf_counter`; None unless it is live
 
 
 def run_steps(steps: Iterable["Operator"], value: Any, context: FrameContext) -> Any:

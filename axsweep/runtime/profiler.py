@@ -14,6 +14,7 @@ from axsweep.cpus import allowed_cpus, usable_cpus
 SOURCE_PULL = "source_pull"
 # The kernel adds a running thread's time to its process's only at each tick, every 1 to 10 ms.
 SHORTEST_CPU_READING_S = 0.05
+Observe = Callable[..., None]  # `OperatorProfiler.observe`, bound to a step's name
 LOGGER = logging.getLogger("axsweep.runtime")
 _THIS_THREAD: int | None = getattr(resource, "RUSAGE_THREAD", None)
 _clock_gettime, _Timespec = ctypes.CDLL(None).clock_gettime, ctypes.c_long * 2
@@ -46,6 +47,7 @@ class OperatorProfiler:
 
     def __init__(self) -> None:
         self._rows: dict[str, _Row] = {}
+        self._figures: dict[str, dict[str, tuple[float, int]]] = {}  # by step and key: a total and a count
         self._lock = threading.Lock()
 
     def record(self, name: str, wall_ms: float, cpu_ms: float = 0.0, faults: int = 0, kind: str = "host") -> None:
@@ -60,6 +62,14 @@ class OperatorProfiler:
                 row.min_ms = wall_ms
             if wall_ms > row.max_ms:
                 row.max_ms = wall_ms
+
+    def observe(self, name: str, **figures: float) -> None:
+        """Add a sample of a step's other figures, such as a batch's size. Its row gets the mean of each."""
+        with self._lock:
+            totals = self._figures.setdefault(name, {})
+            for key, value in figures.items():
+                total, count = totals.get(key, (0, 0))
+                totals[key] = total + value, count + 1
 
     def timed(self, name: str, kind: str, run: Callable[..., Any], releases_gil: bool = False) -> Callable[..., Any]:
         """Like `run`, but records each call that returns. The GIL is given up only if `run` does so anyway."""
@@ -88,6 +98,7 @@ class OperatorProfiler:
                     "max_ms": row.max_ms,
                     "cpu_mean_ms": row.cpu_ms / row.count,
                     "faults_mean": None if _THIS_THREAD is None else row.faults / row.count,
+                    **{key: total / count for key, (total, count) in self._figures.get(name, {}).items()},
                 }
                 for name, row in sorted(self._rows.items(), key=lambda item: -item[1].total_ms)
             }

@@ -18,8 +18,13 @@ class Scheduler:
     default_window: int
     profiler: OperatorProfiler | None = None
 
-    def window(self, max_in_flight: int | None) -> int:
-        """The window that a stream gets for this request. Raises ValueError."""
+    def window(self, max_in_flight: int | None, batch: int = 1) -> int:
+        """The window that a stream gets for this request. Raises ValueError.
+
+        By default there is room for one batch to gather while another runs.
+        """
+        if max_in_flight is None and batch > 1:
+            return max(min(self.default_window * batch, MAX_DEFAULT_WINDOW), 2 * batch)
         if max_in_flight is None:
             return self.default_window
         if isinstance(max_in_flight, bool) or not isinstance(max_in_flight, Integral) or max_in_flight < 1:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from axsweep.runtime.context import FrameContext, run_steps
 from axsweep.runtime.profiler import LOGGER, SOURCE_PULL, OperatorProfiler
 from axsweep.runtime.threads import batch_scheduling, start_thread
+from axsweep.runtime.turns import Turns
 
 if TYPE_CHECKING:
     from axsweep.runtime.ops.base import Operator
@@ -22,10 +23,11 @@ CLOSE_WAIT_S = 1.0  # for a pull that is under way, so that the owner of the sou
 def stream_steps(
     steps: Sequence["Operator"], source: Iterable[Any], window: int, profiler: OperatorProfiler | None
 ) -> Generator[Any, None, None]:
-    """One thread pulls an item from the source, and takes it through all the steps."""
+    """One thread pulls an item from the source, and takes it through all the steps. A camera gives a `FrameContext`."""
     pull: Callable[[Iterator[Any]], Any] = next
     if profiler:
         pull = profiler.timed(SOURCE_PULL, "stage", next)
+        steps = [step.observed(partial(profiler.observe, step.name)) for step in steps]
         steps = [step.changed(run=profiler.timed(step.name, step.kind, step.run, step.releases_gil)) for step in steps]
     if LOGGER.isEnabledFor(logging.DEBUG):
         steps = [step.changed(run=partial(_log_and_run, step)) for step in steps]
@@ -37,31 +39,6 @@ def _log_and_run(step: "Operator", *arguments: Any) -> Any:
     return step.run(*arguments)
 
 
-class _Turns:
-    """Lets items through a step one at a time, by index."""
-
-    def __init__(self, step: "Operator") -> None:
-        self._step = step
-        self._changed = threading.Condition()
-        self._next = 0
-        self._closed = False
-
-    def take(self, value: Any, context: FrameContext) -> Any:
-        with self._changed:
-            self._changed.wait_for(lambda: self._next == context.index or self._closed)
-            if self._closed:
-                raise RuntimeError("the stream was closed")
-            value = run_steps([self._step], value, context)
-            self._next += 1
-            self._changed.notify_all()
-            return value
-
-    def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify_all()
-
-
 class _Window:
     """A thread for each place in the window, so a frame that waits for its turn never starves an earlier one.
 
@@ -71,11 +48,8 @@ class _Window:
 
     def __init__(self, steps: Sequence["Operator"], size: int, next_item: Callable[[], Any]) -> None:
         self._size, self._next_item = size, next_item
-        self._turns = {step.name: _Turns(step) for step in steps if step.in_order}
-        self._steps = [
-            step.changed(run=self._turns[step.name].take, takes_context=True) if step.in_order else step
-            for step in steps
-        ]
+        self._turns = Turns(steps)
+        self._steps = self._turns.steps
         self._threads: list[threading.Thread] = []
         self._wake: SimpleQueue[bool] = SimpleQueue()
         # Nobody waits for the right to pull: whoever gives it up wakes a worker, if there is room for another frame.
@@ -114,8 +88,7 @@ class _Window:
     def close(self) -> None:
         """A worker that the source keeps waiting is left behind, and ends when its pull does."""
         self._closed = True
-        for turns in self._turns.values():
-            turns.close()
+        self._turns.close()
         waiting = None if self._right_to_pull.acquire(timeout=CLOSE_WAIT_S) else self._puller
         for _ in self._threads:
             self._wake.put(False)
@@ -134,7 +107,10 @@ class _Window:
                 if index < self._size > 1:  # at a window of 1, the caller runs every frame
                     self._outboxes.append(SimpleQueue())
                     self._threads.append(start_thread("worker", self._work))
-                context = FrameContext(self._next_item(), index)
+                if type(item := self._next_item()) is FrameContext:
+                    context, item.index = item, index
+                else:
+                    context = FrameContext(item, index, None, 0, index)
                 self._pulled = index + 1
         except BaseException as end:
             self._ended = True

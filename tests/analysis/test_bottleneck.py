@@ -43,3 +43,21 @@ def test_cpus_that_other_processes_fill_are_saturated_too():
 @pytest.mark.parametrize("fields", [{"status": "failed"}, {"result": {"throughput": {"fps": 5}}}, {"result": {}}])
 def test_a_run_without_the_evidence_has_no_verdict(fields):
     assert bottleneck(make_run(**fields)) is None
+
+
+def batched(cores, items, padding, used):
+    """Batches of up to 8, on a host with two cores."""
+    run = make_run(cores=cores, fps=cores * 1000 / 10.5, latency_ms=5.5, device_ms=10.0, host_ms=0.5)
+    run.result["per_operator"]["infer"] |= {"batch_mean": items, "batch_padding_mean": padding, "batch_limit": 8}
+    run.result["occupancy"] |= {"host_cores_used": used, "host_cores_available": 2}
+    return bottleneck(run)
+
+
+def test_batches_that_the_window_cannot_fill_want_a_wider_one():
+    narrow = batched(4, items=2, padding=0, used=0.3)
+    assert (narrow.kind, narrow.evidence[0]) == ("window", "On average a batch of infer is filled to 2.0 of 8.")
+    assert batched(24, items=7.8, padding=0, used=0.3).kind == "device"
+
+
+def test_saturated_cpus_want_fuller_batches_only_if_they_compute_padding():
+    assert [batched(4, items=2, padding=padding, used=1.95).kind for padding in (0, 6)] == ["cpu", "window"]

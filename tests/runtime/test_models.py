@@ -66,7 +66,6 @@ def test_a_dynamic_size_must_be_given(path, engine):
     [
         ([1, 3, 8, 8], {"shape": [1, 3, 9, 9]}, "does not fit"),
         ([1, 3, 8, 8], {"shape": [8, 8]}, "does not fit"),
-        ([4, 3, 8, 8], {}, "batch of 4"),
         ([1, 6, 8, 8], {}, "6 channels"),
         ([1, 128], {}, "not an image"),
         ([1, 1, 8, 8], {"preprocess": {"mean": [1, 2, 3]}}, "take 1 value"),

@@ -13,6 +13,8 @@ from axsweep.backends import EngineBackend
 from axsweep.errors import UserError
 from axsweep.records.point import Backend
 
+ANY_BATCH = -1  # in the shapes that `start` gets, if the engine `takes_any_batch`
+
 
 class Input(NamedTuple):
     name: str
@@ -30,6 +32,9 @@ class Engine(ABC):
     inputs: list[Input]
     output_names: Sequence[str] = ()  # in the order in which `run` gives them
     metadata: Mapping[str, str] = {}  # what the exporter wrote into the file
+    # These two matter only with a batch above 1.
+    takes_any_batch = False  # it stays fast if the batch's size changes between runs; else each size gets an engine
+    parallel_runs = 1  # how many runs the device works on at once; further frames wait, and are gathered meanwhile
 
     @classmethod  # noqa: B027 (optional)
     def check_settings(cls, backend: Any) -> None:
@@ -58,6 +63,7 @@ class EngineScope:
     backend: Backend = field(default_factory=Backend)
     cores: int | None = None
     started: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the run's record
     keep_cold: bool = False  # a decoder's trial run of a model must not warm the engine that will be measured
     trial_ms: float = 0.0  # spent on such runs
     loaded: list[Path] = field(default_factory=list)  # the model files

@@ -10,6 +10,7 @@ from typing import Any
 import onnxruntime
 
 from axsweep.backends.engines import OnnxRuntime
+from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError
 from axsweep.runtime.engines import Engine, Input, tensorrt
 from axsweep.runtime.engines.lanes import Lanes
@@ -56,6 +57,8 @@ class OrtEngine(Engine):
         ]
         self.output_names = [put.name for put in self._session.get_outputs()]
         self.metadata = self._session.get_modelmeta().custom_metadata_map
+        if self._settings.provider == CPU:  # CUDA plans its convolutions afresh whenever a shape changes
+            self.takes_any_batch, self.parallel_runs = True, max(1, int(usable_cpus() // backend.threads))
 
     def start(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
         provider = self._settings.provider

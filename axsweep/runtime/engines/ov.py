@@ -73,6 +73,7 @@ class OpenVinoEngine(Engine):
         self._ports = {put.name: port for port, put in enumerate(self.inputs)}
         self.output_names = [_output_name(put) for put in self._model.outputs]
         self.metadata = _metadata(self._model)
+        self.takes_any_batch = self._device == "CPU"
 
     def start(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
         of_model = ov_settings.model_precision(self.path, self._model)
@@ -101,6 +102,7 @@ class OpenVinoEngine(Engine):
         if "NUM_STREAMS" in known:
             settings["streams"] = str(streams := int(compiled.get_property("NUM_STREAMS")))
             if self._device == "CPU":
+                self.parallel_runs = max(streams, 1)
                 settings["threads"] = str(compiled.get_property("INFERENCE_NUM_THREADS") // max(streams, 1))
         return settings
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from axsweep.runtime import scheduler
 from axsweep.runtime.context import FrameContext, run_steps
-from axsweep.runtime.profiler import SOURCE_PULL
+from axsweep.runtime.profiler import SOURCE_PULL, Observe
 from axsweep.runtime.streaming import stream_steps
 from axsweep.runtime.video.source import play
 
@@ -24,6 +24,8 @@ class Operator:
     takes_context = False
     kind: Literal["host", "device"] = "host"
     in_order = False
+    per_camera = False  # the order that it needs is that of each camera's own frames
+    batch = 1  # the most frames that it gathers into one inference
     takes_frames = False  # it accepts a decoded `Frame`, so the source need not convert to RGB
     releases_gil = False  # its work is done in native code
     keeps_input = True  # its result, or its state, may refer to its input
@@ -54,6 +56,14 @@ class Operator:
             setattr(other, name, value)
         return other
 
+    def observed(self, observe: Observe) -> "Operator":
+        """The same step, which tells the profiler of any figures that it has besides its time."""
+        return self
+
+    def window(self, max_in_flight: int | None) -> int:
+        """The window that `stream` gets for this request. Raises ValueError."""
+        return scheduler.current().window(max_in_flight, max(step.batch for step in self.steps))
+
     def reserve(self, window: int) -> None:
         """Set up what `window` concurrent calls need, so that no frame pays for it."""
 
@@ -80,11 +90,10 @@ class Operator:
         At most `max_in_flight` items are between being pulled and being yielded. An error is raised at its item's
         turn. The threads end when the stream does, or when it is closed or dropped.
         """
-        settings = scheduler.current()
-        window = settings.window(max_in_flight)
+        window = self.window(max_in_flight)
         self.reserve(window)
         steps = [step.changed(name=name) for name, step in _named(self.steps_to_run).items()]
-        streamed = partial(stream_steps, steps, window=window, profiler=settings.profiler)
+        streamed = partial(stream_steps, steps, window=window, profiler=scheduler.current().profiler)
         if isinstance(source, str | os.PathLike):
             return play(source, self.takes_frames, window, streamed)
         return streamed(source)

@@ -1,5 +1,6 @@
 """Work out how to feed a model: which input takes the image, in what form, and what the others take."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -71,6 +72,12 @@ def image_size(put: Input, layout: Layout | None) -> tuple[int, int] | None:
         return None
 
 
+def noise_for(put: Input) -> Any:
+    """A made-up tensor for an input of a fixed shape, the same every time."""
+    noise = np.random.default_rng(0).random(tuple(map(int, put.shape)), np.float32)
+    return (noise if put.dtype.startswith("float") else noise * 127).astype(put.dtype)
+
+
 def with_shape(put: Input, shape: Sequence[int] | None) -> Input:
     """The input at the shape asked for, or else with a dynamic batch set to 1. Raises UserError."""
     if shape is None:
@@ -85,14 +92,12 @@ def with_shape(put: Input, shape: Sequence[int] | None) -> Input:
 
 
 def as_image(put: Input, layout: Layout | None) -> ImageInput:
-    """Raises UserError unless the input takes one grey or colour image."""
+    """Raises UserError unless the input takes grey or colour images."""
     described = f'input "{put.name}" is {put.dtype} {show(put.shape)}'
     if not put.shape:
         raise UserError(f'input "{put.name}" states no shape; give one, such as model.shape=[1,3,320,320]')
     if len(put.shape) not in (3, 4) or not put.dtype.startswith(("float16", "float32", "float64", "int", "uint")):
         raise UserError(f"{described}, which is not an image; write a recipe that prepares it")
-    if len(put.shape) == 4 and put.shape[0] != 1:
-        raise UserError(f"{described}, a batch of {put.shape[0]}; frames go in one at a time, so use a batch of 1")
     first, last = put.shape[-3], put.shape[-1]
     image = ImageInput(*put, layout or ("nhwc" if last in _CHANNEL_COUNTS and first != 3 else "nchw"))
     if image.channels not in (*_CHANNEL_COUNTS, None):
@@ -124,7 +129,7 @@ def _filled_shape(put: Input, fed: Input, layout: Layout | None) -> tuple[int, .
 
 
 def _constant(put: Input, value: Any, fed: Input, layout: Layout | None) -> Any:
-    """One number fills the input, and a flat list takes its shape."""
+    """One number fills the input, and a flat list takes its shape. One frame's values serve a whole fixed batch."""
     nesting, item = 0, value
     while isinstance(item, list | tuple | np.ndarray) and np.iterable(item) and len(item):
         nesting, item = nesting + 1, item[0]
@@ -134,6 +139,8 @@ def _constant(put: Input, value: Any, fed: Input, layout: Layout | None) -> Any:
         array = numbers.astype(put.dtype) if np.isfinite(numbers).all() else None
         if array is None or (array.dtype.kind != "f" and (array != numbers).any()):
             raise ValueError
+        if len(shape) > 1 and shape[0] > 1 and shape[:1] == fed.shape[:1] and array.size == math.prod(shape[1:]):
+            return array.reshape(1, *shape[1:]).repeat(shape[0], 0)
         if array.ndim and array.ndim == len(shape):
             with_shape(put, array.shape)
             return array

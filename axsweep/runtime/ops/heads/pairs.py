@@ -119,7 +119,7 @@ class LabelsBoxesScores(Head):
         to_model = np.ones(4)
         if TARGET_SIZE_INPUT in outputs.constants:
             require(outputs.size and outputs.constants[TARGET_SIZE_INPUT].all(), "the size of its boxes is unknown")
-            to_model = np.tile(np.array(outputs.size) / outputs.constants[TARGET_SIZE_INPUT].ravel(), 2)
+            to_model = np.tile(np.array(outputs.size) / outputs.constants[TARGET_SIZE_INPUT].ravel()[:2], 2)
         self.check_boxes(rows[rows[:, 4] > 0, :4] * to_model, outputs, centred=False)
         self.scale = self.scale * to_model
 
