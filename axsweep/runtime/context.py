@@ -1,8 +1,11 @@
 """The context that a frame carries through a pipeline, and the one loop that takes it from step to step."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from axsweep.runtime.video.crop import crop, size_of
+from axsweep.runtime.video.frame import Array, Frame
 
 if TYPE_CHECKING:
     from axsweep.runtime.ops.base import Operator
@@ -17,6 +20,7 @@ class Placement(NamedTuple):
     height: float
     frame_size: tuple[int, int]  # both sizes are a width and a height
     output_size: tuple[int, int]
+    undone: bool = False  # the boxes have been moved back to the frame's pixels
 
     def then(self, later: "Placement") -> "Placement":
         """Where the frame lies once this output has been placed in its turn."""
@@ -35,19 +39,42 @@ class FrameContext:
     camera: int = 0
     camera_index: int = 0  # its place among its camera's frames in the stream
     due_s: float | None = None  # when its camera was due to give it, by `perf_counter`; None unless it is live
+    crops: "Sequence[FrameContext]" = ()  # the contexts of the crops that `op.for_each` is working on
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The picture's width and height."""
+        return size_of(self.picture)
+
+    def image(self, box: Sequence[float] | None = None) -> Array:
+        """The picture, or only the part within x1, y1, x2, y2, as an RGB array that belongs to the caller."""
+        part = crop(self.picture, (0, 0, *self.size) if box is None else box)
+        return part.rgb() if isinstance(part, Frame) else part
+
+    def for_crop(self, picture: Any) -> "FrameContext":
+        return FrameContext(picture, self.index, None, self.camera, self.camera_index, self.due_s)
 
 
 def run_steps(steps: Iterable["Operator"], value: Any, context: FrameContext) -> Any:
     for step in steps:
-        run, placed = step.run, context.placement
+        run = step.run
         if step.takes_context:
             value = run(value, context)
-        elif placed and step.kind == "host" and _size_of(value) == placed.output_size:
-            if _size_of(value := run(value)) not in (None, placed.output_size):
-                context.placement = None  # the step resized the picture, and nothing tells how
+        elif context.placement is not None and step.kind == "host":
+            value = run_and_watch_size(run, value, context)
         else:
             value = run(value)
     return value
+
+
+def run_and_watch_size(run: Callable[[Any], Any], value: Any, context: FrameContext) -> Any:
+    """If the step resizes the placed picture, nothing tells how, so the placement is forgotten."""
+    placed = context.placement
+    if placed is None or _size_of(value) != placed.output_size:
+        return run(value)
+    if _size_of(result := run(value)) not in (None, placed.output_size):
+        context.placement = None
+    return result
 
 
 def _size_of(value: Any) -> tuple[int, int] | None:

@@ -9,12 +9,15 @@ from numpy.typing import DTypeLike
 
 from axsweep.records.model import Color, Flavor, Layout, Postprocess, Preprocess
 from axsweep.records.point import Backend
+from axsweep.runtime.context import FrameContext
 from axsweep.runtime.ops import postprocess
-from axsweep.runtime.ops.base import Function, Seq, as_operator
+from axsweep.runtime.ops.base import Function, Seq, WithFrame, as_operator
 from axsweep.runtime.ops.base import Operator as Operator
 from axsweep.runtime.ops.detection import Decode, Nms
+from axsweep.runtime.ops.for_each import BoxOf, steps_for_each
 from axsweep.runtime.ops.images import CenterCrop, ConvertColor, Fit, Letterbox
 from axsweep.runtime.ops.inference import Inference
+from axsweep.runtime.ops.per_camera import MakeStep, steps_per_camera
 from axsweep.runtime.ops.tensors import Numbers, ToTensor
 
 StepLike = Callable[[Any], Any]
@@ -32,7 +35,25 @@ def device(step: StepLike) -> Operator:
 
 def ordered(step: StepLike) -> Operator:
     """Mark a stateful step, such as a tracker: a stream gives it one frame at a time, in order."""
-    return _marked(step, in_order=True)
+    return _marked(step, in_order=True, per_camera=False)
+
+
+def per_camera(make_step: MakeStep) -> Operator:
+    """A stateful step for each camera, such as a tracker. `make_step()` makes it, and it gets its frames in order."""
+    return steps_per_camera(make_step)
+
+
+def with_frame(step: Callable[[Any, FrameContext], Any]) -> Operator:
+    """A step that also gets its frame: `image()`, `image(box)`, `size`, `index`, `camera` and `due_s`."""
+    return WithFrame(step)
+
+
+def for_each(*steps: StepLike, box: BoxOf | None = None) -> Operator:
+    """Run steps on each detection's crop of the full-size frame. Gives a list of (`detection`, `result`) pairs.
+
+    A detection starts with x1, y1, x2, y2. For any other kind, `box` gives those four, in the frame's pixels.
+    """
+    return steps_for_each(steps, box)
 
 
 def load(

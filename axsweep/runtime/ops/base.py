@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 from axsweep.runtime import scheduler
-from axsweep.runtime.context import FrameContext, run_steps
+from axsweep.runtime.context import FrameContext, run_and_watch_size, run_steps
 from axsweep.runtime.profiler import SOURCE_PULL, Observe
 from axsweep.runtime.streaming import stream_steps
 from axsweep.runtime.video.source import play
@@ -44,6 +44,10 @@ class Operator:
     def steps_to_run(self) -> Sequence["Operator"]:
         """The same steps, each in its `lending` form where the next one allows that."""
         return (self,)
+
+    def run_all(self, values: Sequence[Any], contexts: Sequence[FrameContext]) -> list[Any]:
+        """The result for each of one frame's crops."""
+        return [run_steps([self], value, context) for value, context in zip(values, contexts, strict=True)]
 
     def lending(self) -> "Self":
         """The same step, but a result may be overwritten by the same thread's next call."""
@@ -108,6 +112,14 @@ class Function(Operator):
         named = getattr(function, "func", function)  # functools.partial
         self.name = str(getattr(named, "__name__", type(named).__name__))
         self.run, self.takes_context = function, takes_context
+
+
+class WithFrame(Function):
+    """A user's callable that also takes the frame's context."""
+
+    def __init__(self, function: Callable[[Any, FrameContext], Any]) -> None:
+        super().__init__(function, takes_context=True)
+        self.run = lambda value, frame: run_and_watch_size(lambda value: function(value, frame), value, frame)
 
 
 class Seq(Operator):

@@ -9,6 +9,7 @@ from axsweep.errors import UserError, suggestion
 from axsweep.records.model import Flavor, Postprocess
 from axsweep.runtime.context import FrameContext
 from axsweep.runtime.ops.base import Operator
+from axsweep.runtime.ops.for_each import Crop
 from axsweep.runtime.ops.heads import heads_that_fit
 from axsweep.runtime.ops.heads.base import Head, Mismatch, Outputs, check_scores, require
 from axsweep.runtime.ops.suppression import best_first, nms
@@ -63,7 +64,7 @@ class Decode(Operator):
     def placed_before(self, following: Operator) -> tuple[Operator, Operator]:
         if isinstance(following, Nms):
             return self.changed(_columns=9), following.changed(decoder=self)
-        return self, following
+        return self, following.changed(after_decoder=True) if isinstance(following, Crop) else following
 
     def run(self, value: Any, context: FrameContext) -> Array:
         arrays = [np.asarray(array) for array in (value if isinstance(value, list | tuple) else [value])]
@@ -123,6 +124,11 @@ class Nms(Operator):
 
     def __init__(self, iou: float, max_detections: int) -> None:
         self._iou, self._most = iou, max_detections
+
+    def placed_before(self, following: Operator) -> tuple[Operator, Operator]:
+        return self, following.changed(after_decoder=True) if self.decoder and isinstance(
+            following, Crop
+        ) else following
 
     def run(self, detections: Array) -> Array:
         if not self.decoder:

@@ -13,6 +13,7 @@ from axsweep.model_formats import other_format
 from axsweep.records.model import Layout
 from axsweep.records.point import Backend
 from axsweep.runtime import engines
+from axsweep.runtime.context import FrameContext
 from axsweep.runtime.engines.model_file import model_files
 from axsweep.runtime.ops.base import Operator
 from axsweep.runtime.ops.batches import Batches
@@ -74,8 +75,7 @@ class Inference(Operator):
         (outputs,) = self._outputs([value])
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def run_all(self, values: Sequence[Any]) -> list[Any]:
-        """The result for each of one frame's tensors, such as its crops, which can share a batch."""
+    def run_all(self, values: Sequence[Any], contexts: Sequence[FrameContext]) -> list[Any]:
         return [outputs[0] if len(outputs) == 1 else outputs for outputs in self._outputs(values)]
 
     def _batch_in_effect(self, in_file: engines.Input) -> int:

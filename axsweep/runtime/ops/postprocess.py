@@ -36,6 +36,7 @@ def frame_boxes(detections: Array, context: FrameContext) -> Array:
     scale = frame_size / ([placed.width, placed.height] * 2)
     moved = detections.copy()
     moved[:, :4] = ((detections[:, :4] - [placed.left, placed.top] * 2) * scale).clip(0, frame_size)
+    context.placement = placed._replace(undone=True)
     return moved
 
 

@@ -94,7 +94,7 @@ class Frame:
             width, height = height, width
         fine = fine and (width, height) != (picture.width, picture.height)
         green, blue, red = _scalers.convert(picture, width, height, "gbrp16" if fine else "gbrp").planes
-        planes = [_view(plane, (height, width), _FINE if fine else _BYTE) for plane in (red, green, blue)]
+        planes = [plane_view(plane, (height, width), _FINE if fine else _BYTE) for plane in (red, green, blue)]
         if fine:
             for plane in planes:
                 plane.clip(*_FINE_RANGE, plane)
@@ -104,7 +104,7 @@ class Frame:
         """An upright, contiguous HxWx3 uint8 array that belongs to the caller."""
         picture, (width, height) = self.picture, self._square_size()
         converted = _scalers.convert(picture, width, height, "rgb24")
-        pixels = self.orientation.apply(_view(converted.planes[0], (height, width, 3), _BYTE))
+        pixels = self.orientation.apply(plane_view(converted.planes[0], (height, width, 3), _BYTE))
         return pixels.copy() if converted is picture else np.ascontiguousarray(pixels)
 
 
@@ -120,7 +120,7 @@ def channels_of(image: Frame | Array) -> list[Array]:
     return [image[..., channel] for channel in range(min(shape[2], 3))]
 
 
-def _view(plane: VideoPlane, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+def plane_view(plane: VideoPlane, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     # A picture stored bottom-up, as in BMP, has a negative line size.
     first_row = 0 if plane.line_size > 0 else -plane.line_size * (shape[0] - 1)
     strides = (plane.line_size, dtype.itemsize) if len(shape) == 2 else (plane.line_size, shape[2], 1)
