@@ -110,6 +110,9 @@ def doubts(result: BenchmarkResult) -> Iterator[str]:
             "device fps was not measured: a device step takes or gives unfinished work, such as a future, so device_ms "
             "leaves some out; make the step finish its own work"
         )
+    for name, row in result.per_operator.items():
+        if isinstance(row, Mapping) and row.get("crops_mean") == 0:
+            yield f"{name} got no detections, so the steps on its crops never ran; use a clip with something to find"
 
 
 def _warnings(result: BenchmarkResult) -> Iterator[str]:

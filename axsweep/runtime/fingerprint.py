@@ -46,7 +46,7 @@ def sketch_outputs(runnable: Callable[[Any], Any], video: Playable) -> Outputs:
                 value = run_steps([step], value, context)
                 if number in watched:
                     # After a model, a loose NaN is usually a statistic of nothing, such as the mean of no scores.
-                    watched[number].add(_Contents(value), step.kind == "device" or len(watched) == 1)
+                    watched[number].add(_Contents(step.own_output(value)), step.kind == "device" or len(watched) == 1)
     words = (word for output in watched.values() for word in output.words())
     faults = (fault for number, output in watched.items() if (fault := output.finite.fault(steps[number].name)))
     sums = [float(blend.total.sum()) for output in watched.values() for blend in output.blends.values()]

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from axsweep.bench import BenchmarkRefused, benchmark_pipeline
+from axsweep.bench.text import doubts
 from axsweep.errors import UserError
 from axsweep.records.fingerprint import same_output
 from axsweep.records.point import Backend
@@ -176,3 +177,9 @@ def test_a_step_gets_its_frame_and_cannot_resize_it_unnoticed():
     shrink = op.with_frame(lambda image, _: image[::2, ::2])
     with pytest.raises(UserError, match="cannot tell how the frame was resized"):
         op.seq(op.letterbox(32, 32), shrink, lambda _: IN_MODEL, op.frame_boxes())(WIDE)
+
+
+def test_a_run_in_which_nothing_was_cropped_says_so():
+    cascade = op.seq(detector(IN_MODEL[:0]), op.for_each(op.device(color_of)))
+    (doubt,) = doubts(benchmark_pipeline(cascade, [WIDE], iterations=1, frames=2, device_frames=2))
+    assert doubt.startswith("for_each.crop got no detections")

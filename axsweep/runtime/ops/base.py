@@ -49,6 +49,10 @@ class Operator:
         """The result for each of one frame's crops."""
         return [run_steps([self], value, context) for value, context in zip(values, contexts, strict=True)]
 
+    def own_output(self, result: Any) -> Any:
+        """The part of a result that this step computed, without what it only passed along."""
+        return result
+
     def lending(self) -> "Self":
         """The same step, but a result may be overwritten by the same thread's next call."""
         return self

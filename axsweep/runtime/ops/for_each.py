@@ -96,6 +96,11 @@ class Each(Operator):
         results = self._step.run_all([each.result for each in found], context.crops)
         return [Found(each.detection, result) for each, result in zip(found, results, strict=True)]
 
+    def own_output(self, result: list[Found]) -> Any:
+        if self.kind != "device":  # the last step's output is all that shows the boxes
+            return result
+        return [self._step.own_output(each.result) for each in result]
+
     def fused(self, before: list[Operator]) -> list[Operator]:
         kept, inner = list(before), list[Operator]()
         while isinstance(last := kept[-1], Each):
