@@ -24,6 +24,7 @@ class Line(NamedTuple):
     units_change: str | None = None  # why A and B can't be compared
     p_value: float | None = None
     stands_out: bool = False  # from chance, given how many figures were compared
+    too_few_frames: tuple[bool, bool] = (False, False)  # whether each side has a p99 from too few frames
 
     @property
     def verdict(self) -> str | None:

@@ -32,6 +32,7 @@ class Moment(NamedTuple):
     change_pct: float | None = None  # set on the first sweep at a new level
     units_change: str | None = None  # the reason, on the first sweep after a break
     disturbed: bool = False  # the value rests on a run that the host disturbed
+    p99_too_few_frames: bool = False
 
 
 def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment]:

@@ -11,6 +11,7 @@ from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import by_sweep, counts, nights_of
 from axsweep.analysis.sensors import comparable, newest_sensors, sensors_changed
 from axsweep.analysis.stages import stage_moves
+from axsweep.analysis.tails import sweeps_with_too_few_frames, with_sample_counts
 from axsweep.analysis.units import meanings, metric_named, reason_between
 from axsweep.queries.lookup import newest, records_of
 from axsweep.records.run import RunRecord
@@ -28,7 +29,7 @@ def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = (
     """Where a side has several sweeps of a series, each is one sample; otherwise each run is."""
     own = history.user_metrics()
     metrics = metrics or [*METRICS, *dict.fromkeys(map(short_name, own))]
-    columns = list(dict.fromkeys(name for metric in metrics for name in meanings(metric_named(metric).name, own)))
+    columns = with_sample_counts([name for metric in metrics for name in meanings(metric_named(metric).name, own)])
     found = [list(history.samples(filters, columns)) for filters in (a, b)]
     left, right = ([(s, kept) for s, runs in side if (kept := list(filter(counts, runs)))] for side in found)
     matched = list(_matched(left, right))
@@ -102,6 +103,8 @@ def _metric_lines(
     a, b = olds.get(first or "", []), news.get(second or "", [])
     name = common or (metric if first and second else str(first or second))
     line = Line("metric", name, metric_named(name).unit, _interval(a), _interval(b), counts=(len(a), len(b)))
+    brief_a, brief_b = (bool(sweeps_with_too_few_frames(runs, metric, columns)) for runs in (old, new))
+    line = line._replace(too_few_frames=(brief_a, brief_b))
     if first and second and not common:
         yield line._replace(units_change=f"A has {first} and B has {second}. {reason_between(first, second)}")
     elif common and old_sensors != new_sensors:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from axsweep.analysis.causes import FACT_NAMES, Difference, differences, facts_of
 from axsweep.analysis.nights import by_sweep
 from axsweep.analysis.pasts import Past
+from axsweep.analysis.tails import sweeps_with_too_few_frames, with_sample_counts
 from axsweep.analysis.timeline import Moment, moments_of
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.queries.lookup import records_of
@@ -25,9 +26,11 @@ class Timeline(NamedTuple):
 def timelines(history: History, filters: Filters, metric: str) -> Iterator[Timeline]:
     """A series with nothing to show is left out."""
     metrics = meanings(metric_named(metric).name, history.user_metrics())
-    for series, samples in history.samples(filters, metrics):
+    columns = with_sample_counts(metrics)
+    for series, samples in history.samples(filters, columns):
         if moments := moments_of(samples, metrics):
-            yield Timeline(series, moments)
+            brief = sweeps_with_too_few_frames(samples, metric, columns)
+            yield Timeline(series, [m._replace(p99_too_few_frames=True) if m.sweep in brief else m for m in moments])
 
 
 def remarks(history: History, moments: Sequence[Moment]) -> dict[str, list[str | Difference]]:

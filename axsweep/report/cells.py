@@ -24,9 +24,12 @@ def interval_cells(key: str, interval: Interval | None) -> dict[str, float | Non
 
 
 def interval_columns(key: str, heading: str | None = None) -> list[Column]:
+    """The value is marked where its row has `KEY_too_few_frames`."""
+
     def show(row: dict[str, Any]) -> str:
         low, high = row.get(f"{key}_low"), row.get(f"{key}_high")
-        return shown(row.get(key)) + ("" if low is None else f" ({shown(low)} to {shown(high)})")
+        value = marked(row.get(key), row.get(f"{key}_too_few_frames", False))
+        return value + ("" if low is None else f" ({shown(low)} to {shown(high)})")
 
     return [Column(key, heading, show), *(Column(f"{key}_{end}", for_people=False) for end in ("low", "high"))]
 
@@ -35,15 +38,25 @@ def p99_columns(rows: Sequence[dict[str, Any]]) -> list[Column]:
     """The p99 under load, marked where its row has `p99_too_few_frames`."""
 
     def show(row: dict[str, Any]) -> str:
-        return shown(row["loaded_p99_ms"]) + ("*" if row["p99_too_few_frames"] else "")
+        return marked(row["loaded_p99_ms"], row["p99_too_few_frames"])
 
     measured = any(row["loaded_p99_ms"] is not None for row in rows)
     return [Column("loaded_p99_ms", "loaded p99 ms", show, measured), Column("p99_too_few_frames", for_people=False)]
 
 
 def p99_notes(rows: Sequence[dict[str, Any]]) -> list[str]:
-    note = f"* This p99 is from too few frames: it needs {LEAST_FOR_P99}. Raise budget.seconds or budget.frames."
-    return [note] if any(row["p99_too_few_frames"] for row in rows) else []
+    return [too_few_note("loaded_p99_ms")] if any(row["p99_too_few_frames"] for row in rows) else []
+
+
+def marked(value: float | None, too_few_frames: bool) -> str:
+    return shown(value) + ("*" if too_few_frames else "")
+
+
+def too_few_note(metric: str) -> str:
+    """Explains the mark on a p99."""
+    serial = metric == "latency_p99_ms"
+    bounds = "budget.latency_seconds or budget.iterations" if serial else "budget.seconds or budget.frames"
+    return f"* This p99 is from too few frames: it needs {LEAST_FOR_P99}. Raise {bounds}."
 
 
 def percent(value: float | None) -> str:

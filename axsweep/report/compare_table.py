@@ -7,7 +7,15 @@ from typing import Any
 from axsweep.analysis.comparison import MATERIAL_PCT, Comparison, Line
 from axsweep.analysis.labels import labels
 from axsweep.records.user_metrics import short_name
-from axsweep.report.cells import SERIES_COLUMNS, interval_cells, interval_columns, percent, series_cells, some
+from axsweep.report.cells import (
+    SERIES_COLUMNS,
+    interval_cells,
+    interval_columns,
+    percent,
+    series_cells,
+    some,
+    too_few_note,
+)
 from axsweep.report.table import Column, Table
 
 MOST_ROWS = 60
@@ -42,6 +50,7 @@ def compare_table(comparison: Comparison, title: str, *, everything: bool) -> Ta
             **interval_cells("change_pct", line.change_pct),
             **dict(zip(("a_samples", "b_samples"), line.counts or (None, None), strict=True)),
             **dict(zip(("a_disturbed", "b_disturbed"), pair.disturbed, strict=True)),
+            **dict(zip(("a_too_few_frames", "b_too_few_frames"), line.too_few_frames, strict=True)),
         }
         for pair in pairs
         for index, line in enumerate(pair.lines)
@@ -63,6 +72,7 @@ def compare_table(comparison: Comparison, title: str, *, everything: bool) -> Ta
             Column(key, for_people=False)
             for key in ("a_samples", "b_samples", "a_disturbed", "b_disturbed", "units_change")
         ),
+        *(Column(key, for_people=False) for key in ("a_too_few_frames", "b_too_few_frames")),
     ]
     return Table(columns, rows, title, notes)
 
@@ -84,6 +94,7 @@ def _change(row: dict[str, Any]) -> str:
 def _notes(comparison: Comparison) -> Iterator[str]:
     pairs = comparison.pairs
     lines = [line for pair in pairs for line in pair.lines]
+    yield from dict.fromkeys(too_few_note(line.name) for line in lines if any(line.too_few_frames))
     reasons: dict[str, list[str]] = {}
     for words in dict.fromkeys(line.units_change for line in lines if line.units_change):
         which, _, reason = words.partition(". ")

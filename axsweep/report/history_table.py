@@ -8,7 +8,7 @@ from axsweep.analysis.units import metric_named
 from axsweep.formatting import shown
 from axsweep.records.series import Series
 from axsweep.records.user_metrics import USER_PREFIX, short_name
-from axsweep.report.cells import SERIES_COLUMNS, minute, percent, series_cells, some
+from axsweep.report.cells import SERIES_COLUMNS, marked, minute, percent, series_cells, some, too_few_note
 from axsweep.report.chart import sparkline
 from axsweep.report.table import Column, Table
 
@@ -30,7 +30,7 @@ def moments_table(timelines: Timelines) -> Table:
 
     def rows() -> Iterator[dict[str, Any]]:
         for series, moments in timelines:
-            notes.extend(note for note in _units_notes(moments) if note not in notes)
+            notes.extend(note for note in _notes(moments) if note not in notes)
             cells = series_cells(series)
             yield from (cells | moment._asdict() | {"metric": short_name(moment.metric)} for moment in moments)
 
@@ -48,11 +48,11 @@ def series_table(moments: Sequence[Moment], remarks: Mapping[str, Sequence[objec
         Column("started_at", "started (UTC)", lambda row: minute(row["started_at"])),
         Column("run"),
         Column("metric", for_people=len({moment.metric for moment in moments}) > 1),
-        Column("value"),
+        Column("value", show=lambda row: marked(row["value"], row["p99_too_few_frames"])),
         Column("low", "range of runs", _spread, for_people=any(moment.runs > 1 for moment in moments)),
         Column("note", for_people=any(row["note"] for row in rows)),
     ]
-    notes = _units_notes(moments)
+    notes = _notes(moments)
     if len(rows) < len(moments):
         notes.append(f"{len(moments) - len(rows)} uneventful sweeps aren't listed; --all lists them.")
     return Table(columns, rows, notes=notes)
@@ -62,7 +62,7 @@ def overview_table(metric: str, timelines: Timelines, names: Mapping[str, str], 
     """Many series, for people: those that changed last come first."""
     rows, units = [], list[str]()
     for series, moments in timelines:
-        units += [note for note in _units_notes(moments) if note not in units]
+        units += [note for note in _units_notes(moments) + _p99_notes(moments[-1:]) if note not in units]
         change = next((moment for moment in reversed(moments) if moment.change_pct is not None), None)
         latest = moments[-1]
         other_metric = "" if latest.metric == metric else latest.metric.removeprefix(metric).strip()
@@ -71,6 +71,7 @@ def overview_table(metric: str, timelines: Timelines, names: Mapping[str, str], 
                 "series": names[series.id],
                 "sweeps": len(moments),
                 "latest": latest.value,
+                "p99_too_few_frames": latest.p99_too_few_frames,
                 "state": latest.state if latest.value is None else other_metric,
                 "trend": sparkline(moments),
                 "change": change and change.change_pct,
@@ -79,7 +80,8 @@ def overview_table(metric: str, timelines: Timelines, names: Mapping[str, str], 
         )
     rows.sort(key=lambda row: (row["state"] == "broken", str(row["on"])), reverse=True)
     columns = [
-        *map(Column, ("series", "sweeps", "latest")),
+        *map(Column, ("series", "sweeps")),
+        Column("latest", show=lambda row: marked(row["latest"], row["p99_too_few_frames"])),
         Column("state", " ", for_people=any(row["state"] for row in rows)),
         Column("trend"),
         Column("change", "last change", lambda row: percent(row["change"])),
@@ -106,6 +108,14 @@ def _note(moment: Moment, remarks: Sequence[object]) -> str:
     }
     happened = ", ".join(words for words, holds in events.items() if holds)
     return f"{happened}: {some(map(str, remarks), 3)}" if remarks else happened
+
+
+def _notes(moments: Sequence[Moment]) -> list[str]:
+    return _units_notes(moments) + _p99_notes(moments)
+
+
+def _p99_notes(moments: Iterable[Moment]) -> list[str]:
+    return list({too_few_note(moment.metric) for moment in moments if moment.p99_too_few_frames})
 
 
 def _units_notes(moments: Iterable[Moment]) -> list[str]:
