@@ -18,6 +18,7 @@ from axsweep.records.series import series_of
 from axsweep.records.tails import too_few
 from axsweep.report.cells import p99_columns, p99_notes
 from axsweep.report.table import Column, Table
+from axsweep.report.user_columns import user_columns
 
 _METRICS = {
     "fps": "fps",
@@ -52,6 +53,8 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
     overridden = {str(key) for run in runs for key in (run.spec or {}).get("overridden") or ()}
     naming, shared = point_columns([run.point_fields for run in runs], overridden)
     rows = [point_cells(repeats[0].point_fields, naming) | _figures(repeats) for repeats in points.values()]
+    own = user_columns(points.values())
+    rows = [row | cells for row, cells in zip(rows, own.cells, strict=True)]
     repeated, broken = len(rows) < len(runs), any(run.status != "ok" for run in runs)
     versions = sorted({run.schema_version for run in runs if run.status == "ok" and run.schema_version})
     figures = [
@@ -72,6 +75,7 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
         *figures[3:],
         *(Column(key, heading) for key, heading in _ENERGY.items() if sensors),
         *([Column("energy_sensors", "sensors", for_people=len(sensors) > 1)] if sensors else []),
+        *own.columns,
         Column("bottleneck", for_people=bool(versions)),
         Column("status", for_people=broken),
         Column("run", for_people=False),
@@ -80,7 +84,8 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
     ]
     title = f"Sweep {runs[0].sweep} on {runs[0].pool or runs[0].machine}" + (f": {shared}" if shared else "")
     covered = [f"W and J/frame cover the sensors {min(sensors)}."] if len(sensors) == 1 else []
-    return Table(columns, rows, title, [*covered, *_units_notes(versions), *_notes(runs, naming), *p99_notes(rows)])
+    notes = [*covered, *_units_notes(versions), *_notes(runs, naming), *p99_notes(rows), *own.notes]
+    return Table(columns, rows, title, notes)
 
 
 def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:

@@ -46,11 +46,27 @@ def test_a_recipes_metric_is_stored_with_its_unit_and_shown():
     assert list(api.sql("select * from metrics where name like 'user.%'")) == [
         {"run": good["run"], "name": "user.map", "value": 7, "unit": "%"}
     ]
+    assert (good["user.map"], bad["user.map"]) == (7, None)
     shown = api.show(good["run"])
     assert (shown[0]["user.map"], shown[0]["seconds"] < 1) == (7, True)
     assert "user.map  7.000 %  higher is better" in shown.text()
     assert bad["status"] == "failed"
     assert "evaluate must return a dict such as" in api.show(bad["run"])[0]["error"]
+
+
+def test_a_sweeps_table_has_the_median_of_each_and_never_mixes_units():
+    store(*(scores([value], slot=slot, repeat=slot) for slot, value in enumerate([40.0, 41.0, 90.0])))
+    assert ([row["user.map"] for row in api.show()], "user.map %" in api.show().text()) == ([41], True)
+    store(scores([0.5], unit="", slot=3, model="other"))
+    cells = [(row["user.map [%, higher]"], row["user.map [, higher]"]) for row in api.show()]
+    assert cells == [(41, None), (None, 0.5)]
+
+
+def test_a_table_for_people_keeps_to_a_few_of_them_and_says_so():
+    store(nightly([{"user_metrics": {f"m{n}": UserMetric(float(n)) for n in range(6)}}]))
+    table = api.show()
+    assert (table[0]["user.m5"], table.text().count("user.m")) == (5, 4)
+    assert "4 of the 6 user metrics" in table.text()
 
 
 @pytest.mark.parametrize(
