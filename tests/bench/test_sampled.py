@@ -29,6 +29,19 @@ def test_a_cascade_is_judged_on_the_whole_clip_and_not_on_its_empty_first_frame(
     assert bottleneck(make_run(result=asdict(result))).label == "window too small"
 
 
+class Camera:
+    def __iter__(self):
+        return (time.sleep(0.1) or frame for frame in range(4))
+
+
+@pytest.mark.parametrize("window", [1, 4, 16])
+def test_latency_under_load_leaves_out_the_wait_for_a_slow_source(window):
+    result = benchmark_pipeline(
+        op.device(str), Camera(), cores=window, warmup=0, iterations=1, frames=5, device_frames=1
+    )
+    assert result.throughput["loaded_p50_ms"] < 50  # half the time between two frames
+
+
 def test_one_hiccup_does_not_make_the_first_frame_untypical():
     slow_once = [5]
     result = benchmark_pipeline(

@@ -4,7 +4,7 @@ import pytest
 
 from axsweep.store import locate, open_history
 from tests.store.pgbouncer import pgbouncer_port, pgbouncer_url  # noqa: F401
-from tests.store.postgresql import postgresql_server, postgresql_url  # noqa: F401
+from tests.store.postgresql import frozen, postgresql_server, postgresql_url  # noqa: F401
 
 
 @pytest.fixture(params=["sqlite", "postgresql", "pgbouncer"])

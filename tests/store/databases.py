@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from axsweep.store import locate, open_history
 from benchmarks import postgresql
 
-PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
+PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH = 24, 1, 2
 
 
 def store(db, *runs):
@@ -60,8 +60,9 @@ def leave_hot_journal(path):
 
 def obey_permissions():
     """For `preexec_fn`: file modes then bind a child of root too."""
-    if os.geteuid() == 0 and ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0):
-        raise OSError("root can't give up its right to ignore file modes")
+    for right in (CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH):
+        if os.geteuid() == 0 and ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, right, 0, 0, 0):
+            raise OSError("root can't give up its right to ignore file modes")
 
 
 @contextmanager

@@ -1,7 +1,10 @@
 """A private PostgreSQL server on loopback. A test module that imports both fixtures can ask for `postgresql_url`."""
 
 import shutil
+import threading
+from contextlib import ExitStack, suppress
 
+import psutil
 import pytest
 
 from benchmarks.postgresql import Server, execute, find_programs
@@ -25,3 +28,25 @@ def postgresql_url(postgresql_server):
     yield (url := postgresql_server.new_database())
     # Its files are far quicker to remove before they have reached the disk.
     execute(postgresql_server.url("postgres"), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+
+@pytest.fixture
+def frozen():
+    """What is entered here is thawed when the test ends, at the latest."""
+    with ExitStack() as stack:
+        watchdog = threading.Timer(60, stack.close)  # so that a test that would hang fails
+        watchdog.start()
+        stack.callback(watchdog.cancel)
+        yield stack
+
+
+def freeze(frozen, server, pid=None):
+    """Stop one of the server's processes, or all. Gives the first."""
+    first = psutil.Process(pid or int((server.folder / "data/postmaster.pid").read_text().split()[0]))
+    first.suspend()
+    frozen.callback(first.resume)
+    for process in first.children():
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()
+            frozen.callback(process.resume)
+    return first

@@ -2,14 +2,13 @@
 
 import signal
 import threading
-from contextlib import ExitStack, suppress
 
-import psutil
 import pytest
 
 from axsweep.store import HistoryUnavailable, locate, open_history
 from tests.store.builders import make_run
 from tests.store.databases import stored
+from tests.store.postgresql import freeze
 
 
 @pytest.fixture(params=["postgresql", "pgbouncer"])
@@ -18,27 +17,6 @@ def url(request, monkeypatch):
     monkeypatch.setattr("axsweep.store.watched_connection.SILENCE_S", 0.2)
     monkeypatch.setattr("axsweep.store.watched_connection.ANSWER_S", 2)
     return url
-
-
-@pytest.fixture
-def frozen():
-    """What is entered here is thawed when the test ends, at the latest."""
-    with ExitStack() as stack:
-        watchdog = threading.Timer(60, stack.close)  # so that a test that would hang fails
-        watchdog.start()
-        stack.callback(watchdog.cancel)
-        yield stack
-
-
-def freeze(frozen, server, pid=None):
-    """Stop one of the server's processes, or all."""
-    first = psutil.Process(pid or int((server.folder / "data/postmaster.pid").read_text().split()[0]))
-    first.suspend()
-    frozen.callback(first.resume)
-    for process in first.children():
-        with suppress(psutil.NoSuchProcess):
-            process.suspend()
-            frozen.callback(process.resume)
 
 
 def test_a_frozen_server_is_a_passing_fault_and_nothing_is_half_stored(url, postgresql_server, frozen, caplog):
@@ -68,8 +46,10 @@ def test_one_frozen_session_of_a_working_server_is_given_up(url, postgresql_serv
 
 @pytest.mark.parametrize("silence_s", [0.1, 600], ids=["while asking", "while waiting"])
 def test_ctrl_c_is_heard_while_the_server_is_frozen(url, postgresql_server, frozen, monkeypatch, request, silence_s):
+    stopped = []
+
     def runs():
-        freeze(frozen, postgresql_server)
+        stopped.append(freeze(frozen, postgresql_server))
         threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
         yield make_run()
 
@@ -78,6 +58,7 @@ def test_ctrl_c_is_heard_while_the_server_is_frozen(url, postgresql_server, froz
     monkeypatch.setattr("axsweep.store.watched_connection.SILENCE_S", silence_s)
     with open_history(locate(url), create=True) as history, pytest.raises(KeyboardInterrupt):
         history.add_runs(runs())
+    assert stopped[0].status() == "stopped", "it was heard only once the server had thawed"
 
 
 def test_a_slow_statement_is_waited_for(url):

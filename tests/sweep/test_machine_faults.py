@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import axsweep as api
+from tests.store.databases import obey_permissions
 from tests.sweep.builders import BRIEF, DB, GOOD, gated_recipe, recipe, rows, start, wait_until
 
 PLANNED = "select model from runs where status = 'ok' group by model order by model"
@@ -103,6 +104,22 @@ def test_a_working_folder_that_is_gone_gets_a_message(command):
     script = f'mkdir gone && cd gone && rmdir ../gone && exec "$0" -m axsweep {command}'
     done = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, text=True)
     assert (done.returncode, "the working folder is gone" in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="root gives up its rights by a call of Linux's")
+@pytest.mark.parametrize(("folder", "command"), [("home", "plan"), ("work", "run"), ("work", "check")])
+def test_a_folder_that_may_not_be_entered_gets_a_message(axsweep, monkeypatch, tmp_path, request, folder, command):
+    def shut_out():
+        (tmp_path / folder).chmod(0)
+        obey_permissions()
+
+    for name in ("home", "work"):
+        (tmp_path / name).mkdir()
+    request.addfinalizer(lambda: (tmp_path / folder).chmod(0o700))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    said = axsweep(command, cwd="work", preexec_fn=shut_out, expect=2).stderr
+    assert ("Permission denied" in said, "Traceback" in said) == (True, False), said
 
 
 def test_a_user_without_a_home_gets_a_message(monkeypatch):

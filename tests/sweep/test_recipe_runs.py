@@ -1,7 +1,9 @@
 """What real runs of recipes store about their output and the files that they used."""
 
 import hashlib
+import os
 
+from tests.runtime.builders import write_conv
 from tests.sweep.builders import BRIEF, GOOD, provenance, recipe, rows, write
 
 
@@ -17,6 +19,21 @@ def test_a_recipes_other_files_are_hashed_named_and_never_mixed(axsweep, place):
     assert "helper.py has changed" in axsweep("rerun", rows("select id from runs")[0][0]).stderr
     recipe("b.py", f"import helper\npathlib.Path('helper.py').write_text('LEVEL = 3')\n{GOOD}")
     assert "never mixes" in axsweep("model=a.py,b.py", "cores=1", *BRIEF, expect=3).stdout
+
+
+def test_a_changed_module_second_model_or_package_is_named_as_a_cause(axsweep, monkeypatch, tmp_path):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"), prepend=os.pathsep)
+    write("site-packages/tracker.py", "")
+    write("site-packages/tracker-1.dist-info/RECORD", "tracker.py,,\n")
+    recipe("a.py", f"import helper, tracker\nop.load('second' + '.on' + 'nx')\n{GOOD}")
+    for version in (1, 2):
+        write("helper.py", "LEVEL = 1\n" * version)
+        write_conv("second.onnx", seed=version)
+        write("site-packages/tracker-1.dist-info/METADATA", f"Name: tracker\nVersion: {version}.0\n")
+        axsweep("model=a.py", "cores=1", *BRIEF)
+    said = axsweep("compare", "last~1", "last").stdout
+    causes = ["recipe.uses.helper.py", "recipe.uses.second.onnx", "version.tracker 1.0 -> 2.0"]
+    assert [cause for cause in causes if cause not in said] == []
 
 
 def test_output_that_is_not_finite_fails_and_a_spawned_pool_works(axsweep):

@@ -1,7 +1,8 @@
 """On a worker's PYTHONPATH, makes ONNX Runtime act as its GPU build does. The models really run, on the CPU.
 
 As in the real one: CUDA starts only after `preload_dlls`, a provider that cannot start is dropped in silence, and
-TensorRT builds slowly and names a cached engine after the model's file name. Builds are logged in builds.txt.
+TensorRT builds slowly, caches an engine only on request, and names it after the model's file name. Builds are logged
+in builds.txt.
 """
 
 import ctypes
@@ -46,7 +47,8 @@ def install():
             if (tensorrt := self.asked.get(TENSORRT)) is not None:
                 engine = Path(tensorrt.get("trt_engine_cache_path", "."), f"{Path(path).stem}.engine")
                 if not engine.exists():
-                    engine.touch()
+                    if tensorrt.get("trt_engine_cache_enable") == "True":
+                        engine.touch()
                     time.sleep(float(os.environ.get("GPU_BUILD_S", "0")))
                     with open("builds.txt", "a") as builds:
                         print(tensorrt.get("trt_profile_opt_shapes", "static"), file=builds)
