@@ -65,5 +65,5 @@ def _meets(candidate: Candidate, max_p99_ms: float | None) -> bool:
     return max_p99_ms is None or (p99_ms is not None and p99_ms <= max_p99_ms and not candidate.p99_too_few_frames)
 
 
-def _at_any_window(series: Series) -> Series:
-    return replace(series, cores=None, track="")
+def _at_any_window(series: Series) -> str:
+    return replace(series, cores=None).point_id

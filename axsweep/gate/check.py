@@ -31,7 +31,7 @@ def check(history: History, options: Options) -> Findings:
     known, filters = history.series(), options.filters.where(track=track)
     found, columns = subjects_of(history, judged, options), metrics_read(history, options)
     subjects = found.numbers
-    everything = [s.in_track(each.sweep.track) for each in judged for s, _ in (*each.runs, *each.missed)]
+    everything = [replace(s, track=each.sweep.track) for each in judged for s, _ in (*each.runs, *each.missed)]
     names = {False: labels(everything), True: labels(everything, cores=False)}
     new_units = _user_units_changes(found)
     unmeasured = [each for each in found.unmeasured if (each[0][0].id, each[1]) not in new_units]

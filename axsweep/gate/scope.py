@@ -137,7 +137,7 @@ def _missed(
     return [
         (series, runs)
         for series, runs in (theirs.runs if theirs else ())
-        if series.point_id not in measured and series.in_track(track).id not in ended
+        if series.point_id not in measured and replace(series, track=track).id not in ended
     ]
 
 
@@ -190,7 +190,7 @@ def faults(history: History, judged: Judged, labels: dict[str, str], options: Op
     else:
         present = [series for series, _ in judged.runs]
         for series, samples in judged.missed:
-            label = labels[series.in_track(sweep.track).id]
+            label = labels[replace(series, track=sweep.track).id]
             yield missing.vanished_series(label, sweep, series, samples[-1], present)
     if misdated := dates.misdated(judged.machine, sweep, judged.dated_later):
         yield misdated

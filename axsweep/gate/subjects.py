@@ -102,7 +102,7 @@ def _pasts(
 
     The sweeps of `made_before` came before it although they are dated later.
     """
-    sources = {series.id: series.in_track(options.against or series.track).id for series, _ in runs}
+    sources = {series.id: replace(series, track=options.against or series.track).id for series, _ in runs}
     found = history.samples(Filters().where(series=sources.values()), [metric.name for metric in metrics])
     stored = {series.id: samples for series, samples in found}
     pasts = {}

@@ -41,32 +41,27 @@ class Series:
     @cached_property
     def point_id(self) -> str:
         """The same for this point in any track and on any machine."""
+        if isinstance(self.settings, MaskedSettings) and self.cores in self.settings.point_ids:
+            return self.settings.point_ids[self.cores]
         return digest([self.producer, self.model, self.video, self.backend, self.cores, self.settings])
 
     @cached_property
     def id(self) -> str:
         return digest([self.track, self.machine, self.cpu_model, self.cpu_count, self.point_id])
 
-    def in_track(self, track: str) -> "Series":
-        """Keeps the point's id, which masked settings no longer give."""
-        vars(other := replace(self, track=track))["point_id"] = self.point_id
-        return other
 
+class MaskedSettings(dict[str, Any]):
+    """The settings of a stored point that had a secret in them or in its names. Once masked, those give another id.
 
-class MaskedRun(RunRecord):
-    """A stored run with a secret masked in its names or settings, which therefore no longer give its series' id."""
+    So they carry the ids from before, into every copy of the run or series: at its own window, and at none.
+    """
 
-    __slots__ = ("stored_series",)
-
-    @classmethod
-    def of(cls, run: RunRecord, series: Series) -> "MaskedRun":
-        object.__setattr__(masked := cls(**vars(run)), "stored_series", series)
-        return masked
+    def __init__(self, masked: dict[str, Any], stored: Series) -> None:
+        super().__init__(masked)
+        self.point_ids = {cores: replace(stored, cores=cores).point_id for cores in (stored.cores, None)}
 
 
 def series_of(run: RunRecord) -> Series:
-    if isinstance(stored := getattr(run, "stored_series", None), Series):
-        return stored
     machine = (run.pool or run.machine, run.cpu_model, run.cpu_count)
     return Series(run.track, *machine, run.producer, run.model, run.video, run.backend, run.cores, run.settings)
 

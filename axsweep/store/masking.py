@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from axsweep.records.redact import Redactor, redactor
 from axsweep.records.run import RunRecord
-from axsweep.records.series import MaskedRun, Series, series_of
+from axsweep.records.series import MaskedSettings, Series, series_of
 from axsweep.store.database import Row
 
 
@@ -13,15 +13,14 @@ def masked_series(series: Series, masks: Redactor) -> Series:
     fields = {name: masks.data(getattr(series, name), name) for name in ("model", "video", "settings")}
     if (masked := replace(series, **fields)) == series:
         return series
-    vars(masked).update(id=series.id, point_id=series.point_id)  # where `cached_property` keeps them
-    return masked
+    return replace(masked, settings=MaskedSettings(masked.settings, series))
 
 
 def masked_run(run: RunRecord, masks: Redactor) -> RunRecord:
     masked = masks.record(run)
     if masked is run or series_of(masked) == series_of(run):
         return masked
-    return MaskedRun.of(masked, masked_series(series_of(run), masks))
+    return replace(masked, settings=MaskedSettings(masked.settings, series_of(run)))
 
 
 def masked_rows(names: Sequence[str], rows: list[Row]) -> list[Row]:

@@ -135,6 +135,24 @@ def test_an_older_history_is_masked_on_the_way_out_and_keeps_its_series(axsweep,
     assert found(secrets, stored_bytes("b.db")) == []
 
 
+def test_older_points_that_differ_only_in_a_secret_stay_apart_in_any_track_and_at_any_window(monkeypatch):
+    runs = [
+        make_run(id=f"{password}.{cores}", cores=cores, fps=fps, settings={"env.DB_PASS": password})
+        for password, cores, fps in [("swordfish", 4, 100.0), ("swordfish", 1, 50.0), ("opensesame", 1, 99.0)]
+    ]
+    with monkeypatch.context() as earlier:
+        earlier.setattr(Redactor, "record", lambda self, run: run)
+        with open_history(locate(), create=True) as history:
+            history.add_runs(runs)
+    with open_history(locate()) as history:
+        listed, copies = history.series(), [replace(run, log="") for run in history.records()]
+    for change in ({}, {"track": "other"}, {"cores": None}):
+        stored = {replace(series_of(run), **change).id for run in runs}
+        assert {replace(series, **change).id for series in listed} == stored
+        assert {replace(series_of(run), **change).id for run in copies} == stored
+    assert [row["cores"] for row in api.best()] == [4, 4]
+
+
 def test_an_older_huge_error_survives_an_export_and_an_import(monkeypatch):
     with monkeypatch.context() as earlier:
         earlier.setattr(Redactor, "record", lambda self, run: run)
