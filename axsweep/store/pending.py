@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from axsweep.errors import UserError
 from axsweep.formatting import counted
 from axsweep.records.run import Refusal, RunRecord
-from axsweep.store import Filters, History, HistoryError, HistoryUnavailable, Location, NotFound, open_history
+from axsweep.store import Filters, History, HistoryError, HistoryUnavailable, Location, open_history
 from axsweep.store.spool import CorruptRecord, Spool
 
 PATIENCE_S = 10.0
@@ -77,6 +77,13 @@ def store_pending(location: Location, say: Callable[[str], None]) -> None:
                 raise
 
 
+def stored_runs(location: Location, filters: Filters, wait_s: float = 30.0) -> list[RunRecord]:
+    """None are found in a history that can't be read."""
+    with contextlib.suppress(HistoryError), open_history(location, wait_s=wait_s) as history:
+        return list(history.records(filters))
+    return []
+
+
 class SpoolDrainer:
     """Stores a sweep's records as they come. A history that is locked or gone holds up the sweep only once."""
 
@@ -103,10 +110,8 @@ class SpoolDrainer:
 
     def keep_copies(self, sweep_ids: set[str]) -> None:
         """Read the runs that these sweeps have already stored, for `store_again`."""
-        with contextlib.suppress(HistoryError), open_history(self._location, wait_s=self._wait_s) as history:
-            for sweep_id in sweep_ids - {record.sweep for record in self._copies.values()}:
-                with contextlib.suppress(NotFound):
-                    self._copies |= {record.id: record for record in history.records(Filters().where(sweep=sweep_id))}
+        unread = Filters().where(sweep=sweep_ids - {record.sweep for record in self._copies.values()})
+        self._copies |= {record.id: record for record in stored_runs(self._location, unread, self._wait_s)}
 
     def store_again(self, records: Sequence[RunRecord]) -> None:
         """Of these records and the earlier ones, store those that are lost, as when the history was deleted."""
@@ -116,9 +121,7 @@ class SpoolDrainer:
         kept = set(spool.run_ids())
         try:
             with open_history(self._location, wait_s=self._wait_s) as history:
-                for sweep_id in {record.sweep for record in self._copies.values()}:
-                    with contextlib.suppress(NotFound):
-                        kept |= history.run_ids(Filters().where(sweep=sweep_id))
+                kept |= history.run_ids(Filters().where(sweep={record.sweep for record in self._copies.values()}))
         except HistoryUnavailable:  # it is still there, with what it held
             return
         except HistoryError:

@@ -10,8 +10,8 @@ from typing import Protocol
 from axsweep.errors import UserError
 from axsweep.launchers import Job, LaunchContext
 from axsweep.records.run import RunRecord
-from axsweep.store import Filters, HistoryError, Location, open_history
-from axsweep.store.pending import SpoolDrainer
+from axsweep.store import Filters, Location
+from axsweep.store.pending import SpoolDrainer, stored_runs
 from axsweep.store.spool import Spool
 from axsweep.sweep.recipe_inputs import OneVersionOfEachFile
 from axsweep.sweep.revisions import commit_facts
@@ -42,7 +42,7 @@ class RunLoop:
         self.location, self.listener, self.spool = location, listener, Spool(location.spool)
         self._drainer = SpoolDrainer(location, listener.say)
         self._context = LaunchContext(listener.say, typed_urls or {}, self.spool, self._stored)
-        self._one_version = OneVersionOfEachFile(self._stored_runs_of)
+        self._one_version = OneVersionOfEachFile(location)
 
     def open_history(self) -> None:
         """Store what waits in the spool. Refuses a history that can never be written, before anything is measured."""
@@ -78,12 +78,5 @@ class RunLoop:
         self._drainer.store(last=last)
         self.listener.run_finished(record)
 
-    def _stored_runs_of(self, sweep_id: str) -> list[RunRecord]:
-        with contextlib.suppress(HistoryError), open_history(self.location) as history:
-            return list(history.records(Filters().where(sweep=sweep_id)))
-        return []
-
     def _stored(self, run_id: str) -> RunRecord | None:
-        with contextlib.suppress(HistoryError), open_history(self.location) as history:
-            return next(iter(history.records(Filters().where(run=run_id))), None)
-        return None
+        return next(iter(stored_runs(self.location, Filters().where(run=run_id))), None)

@@ -1,7 +1,7 @@
 """Notice that a file which a recipe uses has changed. Only a run tells which files those are."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from axsweep.errors import UserError
@@ -9,6 +9,8 @@ from axsweep.inputs.files import InputFile, changed, shown_path
 from axsweep.records.recipe_inputs import WRITTEN, used_files
 from axsweep.records.run import RunRecord
 from axsweep.records.typed import flatten
+from axsweep.store import Filters, Location
+from axsweep.store.pending import stored_runs
 
 
 def used_file_changes(run: RunRecord) -> Iterator[str]:
@@ -24,8 +26,8 @@ def used_file_changes(run: RunRecord) -> Iterator[str]:
 class OneVersionOfEachFile:
     """Keeps a sweep to the version of each such file that its first run used."""
 
-    def __init__(self, stored_runs_of: Callable[[str], Iterable[RunRecord]]) -> None:
-        self._stored_runs_of = stored_runs_of
+    def __init__(self, location: Location) -> None:
+        self._location = location
         self._hashes: dict[str, dict[str, str]] = {}  # by sweep, then by path
 
     def checked(self, run: RunRecord) -> RunRecord:
@@ -33,7 +35,7 @@ class OneVersionOfEachFile:
         if run.status != "ok" or not (used := _used_files(run)):
             return run
         if run.sweep not in self._hashes:  # the sweep may be a resumed one
-            earlier = (each for each in self._stored_runs_of(run.sweep) if each.status == "ok")
+            earlier = stored_runs(self._location, Filters().where(sweep=run.sweep, status="ok"))
             self._hashes[run.sweep] = {path: sha256 for each in earlier for path, sha256 in _used_files(each).items()}
         first = self._hashes[run.sweep]
         changes = [_change(path, first[path], now) for path, now in used.items() if first.setdefault(path, now) != now]
