@@ -1,9 +1,8 @@
 """What limits a run's throughput, and the evidence."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from axsweep.analysis.stages import SOURCE_PULL, BatchUse, StageTime, batch_use, stage_times
+from axsweep.analysis.stages import SOURCE_PULL, StageTime, batch_use, stage_times
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import finite, metrics_of
 from axsweep.records.typed import flatten
@@ -24,35 +23,30 @@ class Bottleneck(NamedTuple):
     stage: str | None = None  # the host stage, if that is the kind
 
 
-@dataclass(frozen=True)
 class _Load:
     """The figures of one run that bear on its limit. Times are per frame."""
 
-    metrics: dict[str, float]
-    stages: list[StageTime]  # without the source pull
-    fps: float
-    window: float
-    device_ms: float
-    host_ms: float
-    pull_ms: float | None
-    typical_ms: float | None  # the serial time of frames from all over the clip, if the first frame's is unlike it
-    batches: BatchUse | None  # those of the slowest stage
+    def __init__(
+        self, run: RunRecord, metrics: dict[str, float], window: float, device_ms: float, host_ms: float
+    ) -> None:
+        self.metrics, self.fps, self.window = metrics, metrics["fps"], window
+        self.device_ms, self.host_ms, self.frame_ms = device_ms, host_ms, device_ms + host_ms
+        self.profiled_fps = metrics.get("profiled_fps", self.fps)
+        self.cores_used = metrics.get("host_cores_used", metrics.get("cpu_cores", 0.0))
+        self.cores = metrics.get("host_cores_available") or metrics.get("cpu_count")
+        # The share of the device's own rate that the pipeline reaches.
+        self.device_share = self.fps / metrics["device_fps"] if metrics.get("device_fps") else 0.0
 
-    @property
-    def frame_ms(self) -> float:
-        return self.device_ms + self.host_ms
-
-    @property
-    def profiled_fps(self) -> float:
-        return self.metrics.get("profiled_fps", self.fps)
-
-    @property
-    def cores_used(self) -> float:
-        return self.metrics.get("host_cores_used", self.metrics.get("cpu_cores", 0.0))
-
-    @property
-    def cores(self) -> float | None:
-        return self.metrics.get("host_cores_available") or self.metrics.get("cpu_count")
+        times = stage_times(run)
+        self.pull_ms = next((time.wall_ms for time in times if time.name == SOURCE_PULL), None)
+        self.stages = [time for time in times if time.name != SOURCE_PULL]
+        self.host_stages = [stage for stage in self.stages if stage.kind != "device"]
+        self.device_on_cpu = any(
+            each.kind == "device" and (each.cpu_ms or 0) >= each.wall_ms / 2 for each in self.stages
+        )
+        self.batches = batch_use(run, self.stages[0].name) if self.stages else None  # those of the slowest stage
+        # The serial time of frames from all over the clip, if the first frame's is unlike it.
+        self.typical_ms = finite(flatten(run.result or {}).get("latency.typical_ms"))
 
     @property
     def slowdown(self) -> float:
@@ -67,19 +61,6 @@ class _Load:
         """Much of the window is in no step: its frames wait between steps, where no stage counts the time."""
         depth = self.metrics.get("in_flight_depth")
         return self.window > 1 and depth is not None and depth < DOMINANT * self.window
-
-    @property
-    def device_share(self) -> float:
-        """The share of the device's own rate that the pipeline reaches."""
-        return self.fps / self.metrics["device_fps"] if self.metrics.get("device_fps") else 0.0
-
-    @property
-    def device_on_cpu(self) -> bool:
-        return any(stage.kind == "device" and (stage.cpu_ms or 0) >= stage.wall_ms / 2 for stage in self.stages)
-
-    @property
-    def host_stages(self) -> list[StageTime]:
-        return [stage for stage in self.stages if stage.kind != "device"]
 
     @property
     def batches_need_more_frames(self) -> bool:
@@ -151,15 +132,10 @@ def bottleneck(run: RunRecord) -> Bottleneck | None:
 def _load(run: RunRecord) -> _Load | None:
     metrics = {name: value for name, value in metrics_of(run).items() if value is not None}
     device_ms, host_ms = (metrics.get(name, metrics.get(f"serial_{name}")) for name in ("device_ms", "host_ms"))
-    fps, window = metrics.get("fps"), metrics.get("in_flight") or run.cores
-    if not fps or not window or device_ms is None or host_ms is None or device_ms + host_ms <= 0:
+    window = metrics.get("in_flight") or run.cores
+    if not metrics.get("fps") or not window or device_ms is None or host_ms is None or device_ms + host_ms <= 0:
         return None
-    times = stage_times(run)
-    pull_ms = next((time.wall_ms for time in times if time.name == SOURCE_PULL), None)
-    stages = [time for time in times if time.name != SOURCE_PULL]
-    typical_ms = finite(flatten(run.result or {}).get("latency.typical_ms"))
-    batches = batch_use(run, stages[0].name) if stages else None
-    return _Load(metrics, stages, fps, window, device_ms, host_ms, pull_ms, typical_ms, batches)
+    return _Load(run, metrics, window, device_ms, host_ms)
 
 
 def _pipeline_cpu_share(load: _Load) -> float:
