@@ -1,5 +1,6 @@
-"""The commands that answer from the history: `show`, `history`, `compare` and `best`."""
+"""The commands that answer from the history: `show`, `history`, `compare`, `best` and `report`."""
 
+import gc
 import sys
 from functools import partial
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 import axsweep
-from axsweep.cli.options import answer, db_option, format_option, say
+from axsweep.cli.options import answer, db_option, format_option, given, say
 from axsweep.errors import Exit, UserError
 
 last_option = partial(click.option, "--last", type=int, metavar="N")
@@ -81,3 +82,21 @@ def best(words: tuple[str, ...], **options: Any) -> Exit:
     It chooses for each model, video and machine, from each point's newest sweep.
     """
     return answer(axsweep.best, words, **options)
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[SWEEP] [FILTERS]")
+@click.option("-o", "--output", metavar="FILE", help="- is standard output. Default: results/report.html.")
+@db_option
+def report(words: tuple[str, ...], **options: Any) -> Exit:
+    """One offline HTML file, to send to the team.
+
+    \b
+      axsweep report
+      axsweep report track=nightly since=90d -o nightly.html
+
+    It shows what needs attention, how each model scales, where the time goes and what happened over time. The exit
+    code is 0 whatever the page says, and 4 if no run matches.
+    """
+    gc.set_threshold(200_000)  # a long history is millions of tuples with no cycles; this saves a third of the time
+    return axsweep.write_report(*words, **given(options)).exit_code

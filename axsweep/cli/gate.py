@@ -1,4 +1,4 @@
-"""The nightly gate's command, `check`."""
+"""The nightly gate's command, `check`, and those for people's decisions, which it follows."""
 
 import gc
 from typing import Any
@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 import axsweep
-from axsweep.cli.options import FORMATS, answer, db_option
+from axsweep.cli.options import FORMATS, answer, db_option, format_option
 from axsweep.errors import Exit
+
+reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why; it is kept in the history.")
 
 
 @click.command()
@@ -31,3 +33,77 @@ def check(words: tuple[str, ...], **options: Any) -> Exit:
     """
     gc.set_threshold(200_000)  # a long history is millions of tuples with no cycles
     return answer(axsweep.check, words, **options)
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="RUN|SWEEP [FILTERS]")
+@reason_option
+@db_option
+def accept(words: tuple[str, ...], **options: Any) -> None:
+    """Make a new level the baseline.
+
+    Given a run, that is its series' level in that sweep; given a sweep, the level of every series that matches.
+    """
+    axsweep.accept(*words, **options)
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="RUN|SWEEP|FILTERS")
+@reason_option
+@db_option
+def exclude(words: tuple[str, ...], **options: Any) -> None:
+    """Take bad runs out of every statistic.
+
+    The runs stay in the history. Runs that are stored later aren't excluded, even if they match.
+    """
+    axsweep.exclude(*words, **options)
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="FILTERS")
+@reason_option
+@db_option
+def retire(words: tuple[str, ...], **options: Any) -> None:
+    """Tell the gate that a model or machine is gone for good.
+
+    The matching series are no longer expected, until they are measured again. Their history stays visible.
+    """
+    axsweep.retire(*words, **options)
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@click.argument("words", nargs=-1, metavar="[FILTERS]")
+@reason_option
+@db_option
+def link(old: str, new: str, words: tuple[str, ...], **options: Any) -> None:
+    """Continue a series under a new name, after a rename or an import.
+
+    OLD and NEW are filters, in quotes if a side has several. FILTERS hold for both sides.
+
+    \b
+      axsweep link model=a model=b --reason renamed
+      axsweep link track=default track=nightly model=yunet --reason "the old table"
+    """
+    axsweep.link(old, new, *words, **options)
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[MARK]")
+@db_option
+def undo(words: tuple[str, ...], **options: Any) -> None:
+    """Take back the last accept, exclude, retire or link.
+
+    Or the one named, by a name that `axsweep marks` lists.
+    """
+    axsweep.undo(*words, **options)
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[RUN|SWEEP] [FILTERS]")
+@db_option
+@format_option
+def marks(words: tuple[str, ...], **options: Any) -> Exit:
+    """List each accept, exclude, retire and link."""
+    return answer(axsweep.marks, words, **options)

@@ -1,4 +1,4 @@
-"""The commands that measure, or would: a sweep, `plan`, `resume` and `rerun`."""
+"""The commands that measure, or would: a sweep, `plan`, `resume`, `rerun` and `doctor`."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -116,3 +116,10 @@ def rerun(words: tuple[str, ...], **options: Any) -> Exit:
     The new sweep goes in the track "default" unless track= names another, so it never stands in for a nightly one.
     """
     return answer(axsweep.rerun, words, **options)
+
+
+@click.command(short_help="Say whether this host is fit to measure on.")
+@format_option
+def doctor(format: str) -> Exit:
+    """Watch the host for a second, and report what each run records of it, with remedies, and its devices."""
+    return answer(axsweep.doctor, (), format)
