@@ -6,14 +6,13 @@ import re
 import reprlib
 from collections.abc import Callable, Mapping
 from functools import cache
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+from types import UnionType
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from axsweep.errors import Faults, UserError, suggestion
 from axsweep.records.plugins import PlugIn
 
 T = TypeVar("T")
-Converter = Callable[[Any, str, list[str]], Any]
 
 
 class Rule(NamedTuple):
@@ -33,7 +32,7 @@ Name = Annotated[str, Rule("text that isn't empty", str.strip)]
 def build(kind: type[T], data: Any, where: str = "") -> T:
     """Numbers may come as text, and one item may stand for a list of it. Raises Faults."""
     faults: list[str] = []
-    built: T = _converter(cast(Any, kind))(data, where, faults)
+    built: T = _convert(kind, data, where, faults)
     if faults:
         raise Faults(faults)
     return built
@@ -105,96 +104,70 @@ _SCALARS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
 }
 
 
-def _fault(where: str, value: Any, wanted: str) -> str:
-    shown = str(value).lower() if isinstance(value, bool) else "null" if value is None else reprlib.repr(value)
-    return f"{where or 'the input'} must be {wanted}, not {shown}"
-
-
-def _scalar(wanted: str, parse: Callable[[Any], Any], holds: Callable[[Any], object] | None = None) -> Converter:
-    def convert(value: Any, where: str, faults: list[str]) -> Any:
-        try:
-            parsed = parse(value)
-            if holds is None or holds(parsed):
-                return parsed
-        except (ValueError, TypeError, KeyError, OverflowError):
-            pass
-        faults.append(_fault(where, value, wanted))
+def _parsed(kind: type, value: Any) -> Any:
+    try:
+        return _SCALARS[kind][1](value)
+    except (ValueError, TypeError, KeyError, OverflowError):
         return None
 
-    return convert
 
-
-def _mapping(item: Converter) -> Converter:
-    def convert(value: Any, where: str, faults: list[str]) -> Any:
-        if not isinstance(value, dict):
-            faults.append(_fault(where, value, "a mapping of names to values"))
-            return None
-        return {str(key): item(entry, f"{where}.{key}", faults) for key, entry in value.items()}
-
-    return convert
-
-
-def _plug_in(interface: type[PlugIn]) -> Converter:
-    def convert(value: Any, where: str, faults: list[str]) -> Any:
-        if not isinstance(value, dict):
-            return _fields(cast(Any, interface))(value, where, faults)
-        kind, key = str(value.get("kind", interface.kind)).lower(), interface.KEY
-        try:
-            own_class = interface.class_of(kind)
-        except UserError as error:
-            faults.append(str(error))
-            return None
-        given = value | {"kind": kind}
-        for name in [name for name in value if name not in hints(own_class)]:
-            if takers := [other for other in interface.BUILT_IN if name in hints(interface.class_of(other))]:
-                faults.append(f"{key}.{name} means nothing to {key}={kind}; it needs {key}={' or '.join(takers)}")
-                del given[name]
-        return _fields(own_class)(given, where, faults)
-
-    return convert
-
-
-@cache
-def _fields(kind: Any) -> Converter:
-    converters = {name: _converter(hint) for name, hint in hints(kind).items()}
-    missing = dataclasses.MISSING
-    required = [f.name for f in dataclasses.fields(kind) if f.default is missing and f.default_factory is missing]
-
-    def convert(value: Any, where: str, faults: list[str]) -> Any:
-        if not isinstance(value, dict):
-            faults.append(_fault(where, value, f"a mapping with keys among {', '.join(converters)}"))
-            return None
-        prefix, before, given = f"{where}." if where else "", len(faults), {}
-        for key, entry in value.items():
-            if key in converters:
-                given[key] = converters[key](entry, prefix + key, faults)
-            else:
-                faults.append(f"unknown key {prefix}{key}; {suggestion(str(key), converters)}")
-        faults.extend(f"{prefix}{name} is missing" for name in required if name not in given)
-        return kind(**given) if len(faults) == before else None
-
-    return convert
-
-
-@cache
-def _converter(hint: Any) -> Converter:
-    origin, arguments = get_origin(hint), get_args(hint)
+def _convert(hint: Any, value: Any, where: str, faults: list[str]) -> Any:
+    """Adds what is wrong to `faults`, and then gives None."""
     if hint is Any:
-        return lambda value, where, faults: value
-    if hint in _SCALARS:
-        return _scalar(*_SCALARS[hint])
-    if origin is Annotated:
-        return _scalar(arguments[1].wanted, _SCALARS[arguments[0]][1], arguments[1].holds)
-    if origin is Literal:
-        return _scalar(f"one of {', '.join(arguments)}", lambda value: _text(value).lower(), arguments.__contains__)
-    if origin in (Union, UnionType):
-        (inner,) = (_converter(argument) for argument in arguments if argument is not NoneType)
-        return lambda value, where, faults: None if value is None else inner(value, where, faults)
+        return value
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):  # always `X | None`
+        return None if value is None else _convert(arguments[0], value, where, faults)
     if origin is list:
-        item = _converter(arguments[0])
-        return lambda value, where, faults: [
-            item(entry, where, faults) for entry in (value if isinstance(value, list) else [value])
-        ]
+        return [_convert(arguments[0], item, where, faults) for item in (value if isinstance(value, list) else [value])]
     if origin is dict:
-        return _mapping(_converter(arguments[1]))
-    return _plug_in(hint) if issubclass(hint, PlugIn) else _fields(hint)
+        if isinstance(value, dict):
+            return {str(key): _convert(arguments[1], item, f"{where}.{key}", faults) for key, item in value.items()}
+        wanted = "a mapping of names to values"
+    elif origin is Literal:
+        if (word := _parsed(str, value)) and word.lower() in arguments:
+            return word.lower()
+        wanted = f"one of {', '.join(arguments)}"
+    elif origin is Annotated:
+        if (parsed := _parsed(arguments[0], value)) is not None and arguments[1].holds(parsed):
+            return parsed
+        wanted = arguments[1].wanted
+    elif hint in _SCALARS:
+        if (parsed := _parsed(hint, value)) is not None:
+            return parsed
+        wanted = _SCALARS[hint][0]
+    elif isinstance(value, dict):
+        return (_plug_in if issubclass(hint, PlugIn) else _fields)(hint, value, where, faults)
+    else:
+        wanted = f"a mapping with keys among {', '.join(hints(hint))}"
+    shown = str(value).lower() if isinstance(value, bool) else "null" if value is None else reprlib.repr(value)
+    faults.append(f"{where or 'the input'} must be {wanted}, not {shown}")
+    return None
+
+
+def _plug_in(interface: type[PlugIn], value: dict[str, Any], where: str, faults: list[str]) -> Any:
+    kind, key = str(value.get("kind", interface.kind)).lower(), interface.KEY
+    try:
+        own_class = interface.class_of(kind)
+    except UserError as error:
+        faults.append(str(error))
+        return None
+    given = value | {"kind": kind}
+    for name in [name for name in value if name not in hints(own_class)]:
+        if takers := [other for other in interface.BUILT_IN if name in hints(interface.class_of(other))]:
+            faults.append(f"{key}.{name} means nothing to {key}={kind}; it needs {key}={' or '.join(takers)}")
+            del given[name]
+    return _fields(own_class, given, where, faults)
+
+
+def _fields(kind: Any, value: dict[str, Any], where: str, faults: list[str]) -> Any:
+    known, prefix, before, given = hints(kind), f"{where}." if where else "", len(faults), {}
+    for key, entry in value.items():
+        if key in known:
+            given[key] = _convert(known[key], entry, prefix + key, faults)
+        else:
+            faults.append(f"unknown key {prefix}{key}; {suggestion(str(key), known)}")
+    for field in dataclasses.fields(kind):
+        if field.name not in given and field.default is field.default_factory is dataclasses.MISSING:
+            faults.append(f"{prefix}{field.name} is missing")
+    return kind(**given) if len(faults) == before else None
