@@ -8,16 +8,13 @@ from typing import Any
 import click
 
 import axsweep
-from axsweep.cli.options import answer, db_option, format_option, given, say
+from axsweep.cli.options import answer, command, given, say
 from axsweep.errors import Exit, UserError
 
 last_option = partial(click.option, "--last", type=int, metavar="N")
 
 
-@click.command()
-@click.argument("words", nargs=-1, metavar="[SWEEP|RUN] [FILTERS]")
-@format_option
-@db_option
+@command("[SWEEP|RUN] [FILTERS]", table=True)
 def show(words: tuple[str, ...], **options: Any) -> Exit:
     """A sweep's table, or one run's full report with its bottleneck.
 
@@ -26,13 +23,10 @@ def show(words: tuple[str, ...], **options: Any) -> Exit:
     return answer(axsweep.show, words, **options)
 
 
-@click.command()
+@command("[FILTERS]", table=True)
 @click.argument("metric")
-@click.argument("words", nargs=-1, metavar="[FILTERS]")
 @last_option(help="Only the last N sweeps. Default: all, but 30 in an overview of many series.")
 @click.option("--all", is_flag=True, help="Chart every series, and list every sweep.")
-@format_option
-@db_option
 def history(metric: str, words: tuple[str, ...], format: str, **options: Any) -> Exit:
     """A metric over time, with its changes marked.
 
@@ -46,13 +40,10 @@ def history(metric: str, words: tuple[str, ...], format: str, **options: Any) ->
     return found.exit_code
 
 
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="A B [FILTERS]")
+@command("A B [FILTERS]", table=True, required=True)
 @click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Compare these, instead of the usual five.")
 @last_option(help="Of a side that is a filter, only the last N sweeps. Default: 10.")
 @click.option("--all", is_flag=True, help="List every point, however many.")
-@format_option
-@db_option
 def compare(words: tuple[str, ...], **options: Any) -> Exit:
     """Two sweeps, runs or filters side by side.
 
@@ -69,13 +60,10 @@ def compare(words: tuple[str, ...], **options: Any) -> Exit:
     return answer(axsweep.compare, sides, **options)
 
 
-@click.command()
-@click.argument("words", nargs=-1, metavar="[SWEEP] [FILTERS]")
+@command("[SWEEP] [FILTERS]", table=True)
 @click.option("--max-p99-ms", type=float, metavar="N", help="The limit on the 99th percentile of latency under load.")
 @click.option("--aim", type=click.Choice(["fps", "energy"]), default="fps", help="Most fps, or least energy per frame.")
 @last_option(help="Only points that one of the last N sweeps measured. Default: 30.")
-@format_option
-@db_option
 def best(words: tuple[str, ...], **options: Any) -> Exit:
     """The fastest point within a limit on latency, and the smallest window within 95% of it.
 
@@ -84,10 +72,8 @@ def best(words: tuple[str, ...], **options: Any) -> Exit:
     return answer(axsweep.best, words, **options)
 
 
-@click.command()
-@click.argument("words", nargs=-1, metavar="[SWEEP] [FILTERS]")
+@command("[SWEEP] [FILTERS]")
 @click.option("-o", "--output", metavar="FILE", help="- is standard output. Default: results/report.html.")
-@db_option
 def report(words: tuple[str, ...], **options: Any) -> Exit:
     """One offline HTML file, to send to the team.
 

@@ -6,15 +6,13 @@ from typing import Any
 import click
 
 import axsweep
-from axsweep.cli.options import answer, db_option, format_option, given
+from axsweep.cli.options import answer, command, given
 from axsweep.cli.streams import stop_when_output_fails
 from axsweep.errors import Exit, UserError
 
 
-@click.command(context_settings={"ignore_unknown_options": True})  # a query may open with a -- comment
-@click.argument("words", metavar="QUERY", nargs=-1)
-@db_option
-@format_option
+# A query may open with a -- comment, which is no option.
+@command("QUERY", table=True, context_settings={"ignore_unknown_options": True})
 def sql(words: tuple[str, ...], db: str | None, format: str) -> Exit:
     """Run a read-only SQL query on the history.
 
@@ -33,9 +31,7 @@ def sql(words: tuple[str, ...], db: str | None, format: str) -> Exit:
     return answer(axsweep.sql, [query], format, db=named_db)
 
 
-@click.command()
-@click.argument("words", metavar="[FILTERS]...", nargs=-1)
-@db_option
+@command("[FILTERS]...")
 def export(words: tuple[str, ...], db: str | None) -> None:
     """Write runs to standard output as JSON Lines.
 
@@ -49,9 +45,7 @@ def export(words: tuple[str, ...], db: str | None) -> None:
     axsweep.export(*words, output="-", db=db)
 
 
-@click.command("import")
-@click.argument("words", metavar="FILE... [KEY=VALUE]...", nargs=-1)
-@db_option
+@command("FILE... [KEY=VALUE]...", name="import")
 @click.option("--schema-version", type=int, metavar="N", help="The version of the results that state none.")
 @click.option("--column", "columns", multiple=True, metavar="HEADING=NAME", help="What a table's column is.")
 @click.option("--date-order", metavar="dmy|mdy|ymd", help="How to read a date such as 01/02/2026.")

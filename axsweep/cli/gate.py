@@ -6,14 +6,13 @@ from typing import Any
 import click
 
 import axsweep
-from axsweep.cli.options import FORMATS, answer, db_option, format_option
+from axsweep.cli.options import FORMATS, answer, command
 from axsweep.errors import Exit
 
 reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why; it is kept in the history.")
 
 
-@click.command()
-@click.argument("words", nargs=-1, metavar="[SWEEP] [FILTERS]")
+@command("[SWEEP] [FILTERS]")
 @click.option("--confirm", is_flag=True, help="Measure the suspects again before alerting, and store those runs.")
 @click.option("--against", metavar="TRACK", help="Take the baseline from another track, as a pull request needs.")
 @click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Gate only these; `output` is one.")
@@ -24,7 +23,6 @@ reason_option = click.option("--reason", required=True, metavar="TEXT", help="Wh
 @click.option("--all", is_flag=True, help="List and explain every verdict.")
 @click.option("--format", type=click.Choice([*FORMATS, "junit"]), default="table", show_default=True)
 @click.option("--junit", type=click.Path(dir_okay=False), help="Also write JUnit XML to this file.")
-@db_option
 def check(words: tuple[str, ...], **options: Any) -> Exit:
     """The nightly gate: did the newest sweep get slower?
 
@@ -35,10 +33,8 @@ def check(words: tuple[str, ...], **options: Any) -> Exit:
     return answer(axsweep.check, words, **options)
 
 
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="RUN|SWEEP [FILTERS]")
+@command("RUN|SWEEP [FILTERS]", required=True)
 @reason_option
-@db_option
 def accept(words: tuple[str, ...], **options: Any) -> None:
     """Make a new level the baseline.
 
@@ -47,10 +43,8 @@ def accept(words: tuple[str, ...], **options: Any) -> None:
     axsweep.accept(*words, **options)
 
 
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="RUN|SWEEP|FILTERS")
+@command("RUN|SWEEP|FILTERS", required=True)
 @reason_option
-@db_option
 def exclude(words: tuple[str, ...], **options: Any) -> None:
     """Take bad runs out of every statistic.
 
@@ -59,10 +53,8 @@ def exclude(words: tuple[str, ...], **options: Any) -> None:
     axsweep.exclude(*words, **options)
 
 
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="FILTERS")
+@command("FILTERS", required=True)
 @reason_option
-@db_option
 def retire(words: tuple[str, ...], **options: Any) -> None:
     """Tell the gate that a model or machine is gone for good.
 
@@ -71,12 +63,10 @@ def retire(words: tuple[str, ...], **options: Any) -> None:
     axsweep.retire(*words, **options)
 
 
-@click.command()
+@command("[FILTERS]")
 @click.argument("old")
 @click.argument("new")
-@click.argument("words", nargs=-1, metavar="[FILTERS]")
 @reason_option
-@db_option
 def link(old: str, new: str, words: tuple[str, ...], **options: Any) -> None:
     """Continue a series under a new name, after a rename or an import.
 
@@ -89,9 +79,7 @@ def link(old: str, new: str, words: tuple[str, ...], **options: Any) -> None:
     axsweep.link(old, new, *words, **options)
 
 
-@click.command()
-@click.argument("words", nargs=-1, metavar="[MARK]")
-@db_option
+@command("[MARK]")
 def undo(words: tuple[str, ...], **options: Any) -> None:
     """Take back the last accept, exclude, retire or link.
 
@@ -100,10 +88,7 @@ def undo(words: tuple[str, ...], **options: Any) -> None:
     axsweep.undo(*words, **options)
 
 
-@click.command()
-@click.argument("words", nargs=-1, metavar="[RUN|SWEEP] [FILTERS]")
-@db_option
-@format_option
+@command("[RUN|SWEEP] [FILTERS]", table=True)
 def marks(words: tuple[str, ...], **options: Any) -> Exit:
     """List each accept, exclude, retire and link."""
     return answer(axsweep.marks, words, **options)

@@ -7,7 +7,7 @@ import click
 
 import axsweep
 from axsweep.cli.completion import complete_override, print_completion_script
-from axsweep.cli.options import answer, db_option, format_option, given
+from axsweep.cli.options import answer, command, db_option, format_option, given
 from axsweep.errors import Exit, UserError, suggestion
 
 _SWEEP_OPTIONS = (
@@ -25,10 +25,10 @@ _SWEEP_OPTIONS = (
 )
 
 
-def sweep_options(command: Callable[..., Exit]) -> Callable[..., Exit]:
+def sweep_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
     for option in reversed(_SWEEP_OPTIONS):
-        command = option(command)
-    return command
+        function = option(function)
+    return function
 
 
 @click.command(short_help="Run a sweep (the default command).")
@@ -94,10 +94,7 @@ def plan(overrides: tuple[str, ...], db: str | None, **options: Any) -> Exit:
     return answer(axsweep.plan, overrides, **options)
 
 
-@click.command()
-@click.argument("words", nargs=-1, metavar="[SWEEP]")
-@db_option
-@format_option
+@command("[SWEEP]", table=True)
 def resume(words: tuple[str, ...], **options: Any) -> Exit:
     """Run what a sweep still lacks.
 
@@ -106,10 +103,7 @@ def resume(words: tuple[str, ...], **options: Any) -> Exit:
     return answer(axsweep.resume, words, **options)
 
 
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="RUN [repeats=N] [track=NAME]")
-@db_option
-@format_option
+@command("RUN [repeats=N] [track=NAME]", table=True, required=True)
 def rerun(words: tuple[str, ...], **options: Any) -> Exit:
     """Measure a stored point again, saying which inputs have changed.
 

@@ -17,6 +17,17 @@ db_option = click.option("--db", metavar="PATH|URL", help="The history. Default:
 format_option = click.option("--format", type=click.Choice(FORMATS), default="table", show_default=True)
 
 
+def command(usage: str, *, table: bool = False, required: bool = False, **settings: Any) -> Callable[[Any], Any]:
+    """Makes a command on the history: it takes the `words` that `usage` shows, --db, and for a table --format."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        made = click.command(**settings)(function)
+        made = click.argument("words", nargs=-1, required=required, metavar=usage)(made)
+        return db_option(format_option(made) if table else made)
+
+    return decorate
+
+
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were typed. Each is a keyword of the API, which holds its default and its checks."""
     return {name: value for name, value in options.items() if value not in (None, ())}
