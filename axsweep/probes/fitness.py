@@ -14,6 +14,15 @@ _STEAL_PCT = 2.0
 _THROTTLED_PCT = 5.0
 HOT_C = 85.0
 _LEAST_FREE_MEMORY = 0.05
+# Each reading's subject and wording, and the remedy if it is over its limit.
+_READINGS = {
+    "other_cpu_cores": ("other processes", "{:.2f} cores", "stop them, or measure on idle CPUs with cpus="),
+    "steal_pct": ("steal time", "{:.1f}%", "use a machine with dedicated CPUs"),
+    "throttled_pct": ("quota throttling", "{:.0f}% of periods", "raise the CPU quota, or keep within it with cpus="),
+    "temperature_c": ("temperature", "{:.0f} C", "cool the machine, which may be slowing its clock"),
+    "clock_mhz": ("clock", "{:.0f} MHz", None),
+    "calibration_ms": ("calibration load", "{:.3f} ms", None),
+}
 
 
 class Evidence(NamedTuple):
@@ -42,44 +51,27 @@ def machine_findings() -> list[Finding]:
 
 
 def findings(evidence: Evidence) -> list[Finding]:
-    def finding(subject: str, reading: str, wording: str, limit: float | None = None, remedy: str = "") -> Finding:
-        value = evidence.readings.get(reading)
-        if value is None:
-            return Finding(subject, None)
-        return Finding(subject, wording.format(value), remedy if limit is not None and value > limit else None)
-
     noise_cores = LEAST_CPU_SECONDS / evidence.seconds
+    limits = {
+        "other_cpu_cores": max(_OTHERS_SHARE * evidence.cpus, noise_cores),
+        "steal_pct": max(_STEAL_PCT, 100 * noise_cores / evidence.cpus),
+        "throttled_pct": _THROTTLED_PCT,
+        "temperature_c": HOT_C,
+    }
+
+    def finding(name: str) -> Finding:
+        subject, wording, remedy = _READINGS[name]
+        if (value := evidence.readings.get(name)) is None:
+            return Finding(subject, None)
+        return Finding(subject, wording.format(value), remedy if remedy and value > limits[name] else None)
+
     governor = evidence.provenance.get("host.governor")
+    remedy = None if governor in (None, "performance") else "hold the clock: cpupower frequency-set -g performance"
     return [
-        finding(
-            "other processes",
-            "other_cpu_cores",
-            "{:.2f} cores",
-            max(_OTHERS_SHARE * evidence.cpus, noise_cores),
-            "stop them, or measure on idle CPUs with cpus=",
-        ),
-        finding(
-            "steal time",
-            "steal_pct",
-            "{:.1f}%",
-            max(_STEAL_PCT, 100 * noise_cores / evidence.cpus),
-            "use a machine with dedicated CPUs",
-        ),
-        finding(
-            "quota throttling",
-            "throttled_pct",
-            "{:.0f}% of periods",
-            _THROTTLED_PCT,
-            "raise the CPU quota, or keep within it with cpus=",
-        ),
-        finding("temperature", "temperature_c", "{:.0f} C", HOT_C, "cool the machine, which may be slowing its clock"),
-        Finding(
-            "governor",
-            governor,
-            None if governor in (None, "performance") else "hold the clock: cpupower frequency-set -g performance",
-        ),
-        finding("clock", "clock_mhz", "{:.0f} MHz"),
-        finding("calibration load", "calibration_ms", "{:.3f} ms"),
+        *map(finding, limits),
+        Finding("governor", governor, remedy),
+        finding("clock_mhz"),
+        finding("calibration_ms"),
     ]
 
 
