@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from axsweep.inputs.files import InputFile
@@ -42,7 +42,10 @@ class Job:
             "config": json.dumps(plain(spec.point)),
             **{f"{role}.sha256": file.sha256 for role, file in self.files.items()},
             **{name: fact for file in self.files.values() for name, fact in file.facts.items()},
+            **self.provenance,
+            **outcome.provenance,
         }
+        version = outcome.schema_version or backend.SCHEMA_VERSION
         return RunRecord(
             id=self.id,
             sweep=self.sweep.id,
@@ -61,17 +64,9 @@ class Job:
             spec=plain(spec),
             producer=backend.PRODUCER,
             key_spellings=backend.key_spellings(),
-            status=outcome.status,
-            error=outcome.error,
-            schema_version=outcome.schema_version or backend.SCHEMA_VERSION,
-            result=outcome.result,
-            readings=outcome.readings,
-            user_metrics=outcome.user_metrics,
-            provenance=provenance | self.provenance | outcome.provenance,
-            notes=outcome.notes,
-            disturbance=outcome.disturbance,
             replaces=self.replaces,
             log=log,
+            **vars(replace(outcome, schema_version=version, provenance=provenance)),
         )
 
 
