@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from axsweep.probes.energy import EnergyMeter, energy_findings, meter, nvml
+from axsweep.probes.energy import EnergyMeter, energy_findings, nvml
 from axsweep.probes.energy.choice import chosen_sensors
-from axsweep.probes.energy.sensor import Sensor, SensorError
+from axsweep.probes.energy.sensor import Sensor, SensorError, TooShortError, mean_watts
 from tests.energy import hosts
 from tests.sweep.builders import write
 
@@ -73,8 +73,8 @@ class Clock:
             return self.now_s >= end_s
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(meter, "time", self)
-            return meter.mean_watts(sensors, ends_within)
+            patch.setattr("axsweep.probes.energy.sensor.time", self)
+            return mean_watts(sensors, ends_within)
 
 
 @given(st.floats(1, 400), st.floats(1.01, 60), st.sampled_from([0.001, 0.02, 0.1]), st.floats(0, 100))
@@ -104,7 +104,7 @@ def test_a_counter_that_is_reset_gives_no_figure(wraps_at_j):
 
 
 def test_a_pass_too_short_for_the_sensor_gives_no_figure():
-    with pytest.raises(meter.TooShortError, match="need 10 s"):
+    with pytest.raises(TooShortError, match="need 10 s"):
         Clock().watts(9, Sensor("a", "rail", lambda: 5, False, 1.0))
 
 

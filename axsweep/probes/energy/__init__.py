@@ -9,8 +9,7 @@ from typing import Self
 
 from axsweep.probes import Observations, Probe
 from axsweep.probes.energy.choice import chosen_sensors
-from axsweep.probes.energy.meter import TooShortError, mean_watts
-from axsweep.probes.energy.sensor import SensorError
+from axsweep.probes.energy.sensor import SensorError, TooShortError, mean_watts
 from axsweep.probes.fitness import Finding
 from axsweep.records.energy import ENERGY_SENSORS
 from axsweep.records.run import RunRecord
