@@ -124,10 +124,7 @@ class Objectness(_Dense):
             boxes = base.boxes_on_grid(table, self._cells[likely])
         else:
             boxes = base.corners_of(table[:, :4] * self.scale)
-        scores = table[:, 5 : self._end] * table[:, 4:5]
-        found = base.detections(boxes, scores.max(axis=1), scores.argmax(axis=1))
-        confident: Array = found[found[:, 4] > confidence]
-        return confident
+        return base.best_classes(boxes, table[:, 5 : self._end] * table[:, 4:5], confidence)
 
 
 def _has_objectness(scores: Array) -> bool:
