@@ -1,20 +1,22 @@
-"""Measure a fixed matrix: all of a plan, or what an interrupted sweep left of it."""
+"""Measure a fixed matrix: all of a plan, or what an interrupted sweep left of it, and then its disturbed runs again."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from axsweep.errors import Faults, UserError
+from axsweep.host.load import is_quiet
+from axsweep.host.lock import machine_lock
 from axsweep.host.machine import host_name
 from axsweep.launchers import Job
 from axsweep.launchers.passwords import reveal
-from axsweep.records.run import RunRecord
+from axsweep.records.run import RunRecord, without_replaced
 from axsweep.records.typed import build
 from axsweep.store import Filters, open_history
 from axsweep.sweep.confirmation import confirm_sweep
 from axsweep.sweep.format_0001 import upgraded_plan
 from axsweep.sweep.loop import RunLoop
 from axsweep.sweep.plan import Plan
-from axsweep.sweep.remeasure import Remeasure
 from axsweep.sweep.revisions import make_checkouts
 
 
@@ -36,6 +38,30 @@ class FixedJobs:
 
     def tell(self, record: RunRecord) -> None:
         pass
+
+
+class Remeasure:
+    """The strategy that gives each disturbed run a new one to take its place, for as long as the host is quiet."""
+
+    def __init__(self, plan: Plan, records: Sequence[RunRecord], say: Callable[[str], None]) -> None:
+        disturbed = {run.id for run in without_replaced(records) if run.disturbance}
+        jobs = (job for job in plan.jobs() if job.id in disturbed) if disturbed else ()
+        self._waiting = [job for job in jobs if job.spec.launcher.MEASURES_HERE]  # no other host can be watched
+        self._say = say
+
+    def ask(self) -> Sequence[Job]:
+        if not self._waiting:
+            return ()
+        with machine_lock(self._say):
+            if not is_quiet():
+                return ()
+        job = self._waiting.pop(0)
+        self._say(f"Run {job.id} was disturbed, and the host is quiet now.")
+        return [replace(job, id=f"{job.id}r", replaces=job.id)]
+
+    def tell(self, record: RunRecord) -> None:
+        if record.disturbance:
+            self._waiting.clear()
 
 
 def run_sweep(plan: Plan, loop: RunLoop) -> list[RunRecord]:
