@@ -12,11 +12,11 @@ def allowed_cpus() -> list[int]:
 
 def usable_cpus() -> float:
     """The CPUs in the affinity mask, or the tightest cgroup quota where that is less."""
-    return float(min([len(allowed_cpus()), *filter(None, map(_quota, cpu_cgroups()))]))
+    return float(min([len(allowed_cpus()), *filter(None, map(_quota, cgroups("cpu")))]))
 
 
-def cpu_cgroups() -> list[Path]:
-    """The folders of the cgroups (v1 or v2) that can limit this process's CPU time, innermost first."""
+def cgroups(controller: str) -> list[Path]:
+    """The folders of the cgroups (v1 or v2) that can limit this process's `cpu` or `memory`, innermost first."""
     try:
         memberships, mounts = (os.fsdecode((_PROC / name).read_bytes()) for name in ("cgroup", "mountinfo"))
     except OSError:
@@ -24,12 +24,12 @@ def cpu_cgroups() -> list[Path]:
     groups = {}
     for line in memberships.splitlines():
         _, controllers, group = line.split(":", 2)
-        if not controllers or "cpu" in controllers.split(","):
+        if not controllers or controller in controllers.split(","):
             groups["cgroup" if controllers else "cgroup2"] = Path(group)
     folders = []
     for line in mounts.splitlines():
         _, _, _, root, mount_point, *_, kind, _, options = line.split(" ")
-        if kind in groups and (kind == "cgroup2" or "cpu" in options.split(",")):
+        if kind in groups and (kind == "cgroup2" or controller in options.split(",")):
             # A container's mount may start at its own group, while `cgroup` still shows the host's path.
             inner = groups[kind].relative_to(root) if groups[kind].is_relative_to(root) else Path()
             folders += [Path(mount_point, part) for part in (inner, *inner.parents)]

@@ -68,6 +68,7 @@ def make_result(fps=250.0, latency_ms=5.0, device_ms=6.0, host_ms=2.0, cores=4):
             "queue_capacity": 8,
             "loops": 1,
             "decode_threads": 1,
+            "rate": 25.0,
         },
         "device_throughput": {
             "fps": fps * 1.5,

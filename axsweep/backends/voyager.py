@@ -1,12 +1,10 @@
 """Axelera's Voyager SDK, which builds the pipeline and measures it with its own benchmark."""
 
-import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from axsweep.records.point import Backend, Budget, Point, Video
+from axsweep.records.point import Backend, Budget, Point, Video, split_rate
 from axsweep.records.typed import Name, PositiveInt, flatten
 
 
@@ -43,8 +41,7 @@ class Voyager(Backend):
 
     def paced_video(self, path: str | None) -> tuple[str | None, float | None]:
         """The SDK takes `clip.mp4@30`."""
-        paced = re.fullmatch(r"(.+)@(\d+(?:\.\d+)?)", path or "")
-        return (paced[1], float(paced[2])) if paced and not os.path.exists(paced[0]) else (path, None)
+        return split_rate(path)
 
     def key_spellings(self) -> dict[str, str]:
         return flatten(self.keys)

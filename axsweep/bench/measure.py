@@ -45,6 +45,13 @@ def benchmark_pipeline(
     latency_seconds: float | None = None,
     settle_pct: float | None = None,
     turns: int | None = None,
+    decode_threads: int | None = None,
+    cameras: int | None = None,
+    rate: float | None = None,
+    live_seconds: float | None = None,
+    live_max_p99_ms: float | None = None,
+    live_max_dropped_pct: float | None = None,
+    live_only: bool = False,
     on_pass: Callable[[str], object] | None = None,
 ) -> BenchmarkResult:
     """Measure a built pipeline on a video, an image, or a list of frames.
@@ -58,6 +65,10 @@ def benchmark_pipeline(
     - device: the device step alone, at the same window, on frames from all over the clip (`device_frames`,
       `device_seconds`; with neither, 10 s).
 
+    With `cameras`, a live pass follows, or with `live_only` takes their place: so many cameras play the video at `rate`
+    (by default the file's) for `live_seconds` (by default `seconds`, or as long as a p99 needs). It ends early once it
+    can no longer meet `live_max_p99_ms` or `live_max_dropped_pct`.
+
     With `settle_pct`, a pass also ends once its 95% interval is within that many percent, and the profiled pass
     gets at most a quarter of the throughput pass's time. `on_pass` is called outside the clocks with a pass's name as
     it begins, and with "" as it ends.
@@ -65,20 +76,24 @@ def benchmark_pipeline(
     `turns` cuts the latency and throughput passes into so many, calls `on_pass` around each, and leaves out the device
     pass. Only `iterations` and `frames` then bound them.
 
-    Raises BenchmarkRefused under DEBUG logging or for a step whose work is left undone, and ValueError for a bound
-    that isn't positive or an empty video.
+    Raises BenchmarkRefused under DEBUG logging, for a step whose work is left undone, or for more cameras than fit in
+    memory. Raises ValueError for a bound that isn't positive or an empty video.
     """
     refuse_if_debug_logging()
     _check_count("warmup", warmup, least=0)
     _check_count("iterations", iterations)
-    for name, count in {"frames": frames, "device_frames": device_frames, "turns": turns}.items():
+    counts = {"frames": frames, "device_frames": device_frames, "turns": turns}
+    for name, count in (counts | {"decode_threads": decode_threads, "cameras": cameras}).items():
         if count is not None:
             _check_count(name, count)
     _check_positive(
         seconds=seconds, device_seconds=device_seconds, latency_seconds=latency_seconds, settle_pct=settle_pct
     )
+    _check_positive(rate=rate, live_seconds=live_seconds, live_max_p99_ms=live_max_p99_ms)
+    if not cameras and (rate or live_only):
+        raise ValueError("rate and live_only need cameras")
 
-    from axsweep.bench import passes, sampled
+    from axsweep.bench import live, passes, sampled
     from axsweep.bench.turns import passes_in_turns
     from axsweep.runtime import profiler, scheduler
     from axsweep.runtime.ops.base import as_operator
@@ -94,8 +109,18 @@ def benchmark_pipeline(
             on_pass("")
         refuse_if_debug_logging()  # a step may have turned it on
 
-    pipeline, window = as_operator(runnable), scheduler.current().window(cores)
-    with closing(Footage(video, pipeline.takes_frames)) as footage:
+    pipeline = as_operator(runnable)
+    window = pipeline.window(cores)
+    with closing(Footage(video, pipeline.takes_frames, decode_threads)) as footage:
+        # Planned first, so that too many cameras are refused before anything is measured.
+        live_plan = live.plan_live(footage, cameras, rate, decode_threads, live_seconds, seconds) if cameras else None
+
+        def live_pass() -> dict[str, Any]:
+            if not live_plan:
+                return {}
+            with measuring("live"):
+                return live.play(pipeline, footage, window, live_plan, live_max_p99_ms, live_max_dropped_pct)
+
         if footage.is_image and not (frames or seconds):
             frames = iterations
         if not (device_frames or device_seconds):
@@ -105,6 +130,8 @@ def benchmark_pipeline(
             passes.warm_up(pipeline, footage, warmup, window)
         if turns:
             return passes_in_turns(pipeline, footage, window, measuring, turns, iterations, frames or iterations)
+        if live_only:
+            return BenchmarkResult({}, {}, {}, {}, {}, {}, {}, {}, live=live_pass())
         with measuring("latency"):
             latency = passes.serial_latency(pipeline, footage, Limit(iterations, latency_seconds, settle_pct))
 
@@ -128,10 +155,11 @@ def benchmark_pipeline(
             latency["typical_ms"] = typical_ms
         with measuring("device"):
             device = passes.device_alone(calls, window, Limit(device_frames, device_seconds, settle_pct))
+        live_figures = live_pass()
 
     source = plain.queue()
     if footage.clip:
-        source["decode_threads"] = footage.clip.decode_threads
+        source["decode_threads"], source["rate"] = footage.clip.decode_threads, footage.clip.rate
         if footage.clip.damage:
             source["damage"] = footage.clip.damage
     per_operator, resources = steps.summary(), monitor.summary()
@@ -145,6 +173,7 @@ def benchmark_pipeline(
         device_throughput=device,
         resources=resources,
         occupancy=occupancy(split, profiled["fps"], window, resources),
+        live=live_figures,
     )
 
 

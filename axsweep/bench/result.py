@@ -1,12 +1,20 @@
 """What a benchmark measured, and the figures that follow from its profiled pass."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
 class BenchmarkRefused(Exception):
     """The conditions would make every number wrong, so nothing is measured. Bad input is a ValueError instead."""
+
+
+class TooManyCameras(BenchmarkRefused):
+    """They would not fit in memory."""
+
+    def __init__(self, message: str, most: int) -> None:
+        super().__init__(message)
+        self.most = most
 
 
 @dataclass
@@ -21,6 +29,7 @@ class BenchmarkResult:
     device_throughput: dict[str, Any]
     resources: dict[str, Any]
     occupancy: dict[str, Any]
+    live: dict[str, Any] = field(default_factory=dict)  # empty without cameras
 
 
 def host_device(per_operator: Mapping[str, Mapping[str, Any]], frames: int) -> dict[str, float]:

@@ -31,6 +31,19 @@ def format_benchmark(result: BenchmarkResult) -> str:
             _rate(result.throughput),
             _phrases(result.throughput, "latency under load: p50 {loaded_p50_ms:.3f} ms", "p99 {loaded_p99_ms:.3f} ms"),
         ],
+        "Live cameras (from when each frame was due)": [
+            _phrases(
+                result.live,
+                "{cameras:.0f} at {rate:.4g} fps",
+                "{frames:.0f} frames each in {seconds:.2f} s",
+                "{fps:.1f} results a second",
+            ),
+            _phrases(
+                result.live, "p50 {p50_ms:.3f} ms", "worst camera: p99 {p99_ms:.3f} ms", "{dropped_pct:.1f}% dropped"
+            ),
+            _phrases(result.live, "decoding begins {pace_ms:.3f} ms late", "takes {decode_ms:.3f} ms"),
+            _phrases(result.live, "{cpu_cores:.2f} of {cpu_count:g} cores used", "peak memory {peak_mem_mb:.0f} MiB"),
+        ],
         "Device throughput (the device step alone)": [
             _rate(result.device_throughput) if result.device_throughput.get("fps") else "not measured"
         ],
@@ -116,12 +129,15 @@ def doubts(result: BenchmarkResult) -> Iterator[str]:
 
 
 def _warnings(result: BenchmarkResult) -> Iterator[str]:
-    if damage := result.source.get("damage"):
+    if damage := result.source.get("damage") or result.live.get("damage"):
         yield f"{damage}. The figures cover only what decoded."
     yield from doubts(result)
-    for name, count in {"serial": result.latency.get("count"), "loaded": result.throughput.get("frames")}.items():
+    counts = result.latency.get("count"), result.throughput.get("frames"), result.live.get("frames")
+    for name, count in zip(("serial", "loaded", "live"), counts, strict=True):
         if _is_number(count) and too_few(count):
             yield f"The {name} p99 is from too few frames: {count:g}, where it needs {LEAST_FOR_P99}."
+    if result.live.get("ended_early"):
+        yield "The live pass ended early, since it could no longer meet its limits."
     if result.throughput.get("drifting"):
         yield _phrases(
             result.throughput,

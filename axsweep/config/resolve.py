@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from axsweep.config.cameras import with_cameras
 from axsweep.config.choices import Assignment
 from axsweep.config.interpolation import Interpolator, needs_resolving
 from axsweep.config.keys import DEFAULTS, BrokenConfigs, Config, path_of
@@ -38,8 +39,9 @@ class Resolver:
             config = _with_absolute_paths(build(Config, tree))
         except Faults as error:
             faults += error.faults
-            config = _sound_part(tree)
+            config = with_cameras(_sound_part(tree), [])
         else:
+            config = with_cameras(config, faults)
             faults += faults_in(config)
         if secrets := list(secret_faults(config)):
             faults += secrets

@@ -15,7 +15,7 @@ OUTPUT = "output"  # not a number, but chosen with --metric as one is
 SPEED_METRICS = ("fps", "latency_p50_ms")
 LEAST_CHANGE_PCT = 3.0
 # A tail moves far more between runs than a median does, and memory moves in whole blocks.
-OWN_LEAST_CHANGE_PCT = {"loaded_p99_ms": 30.0, "peak_mem_mb": 10.0}
+OWN_LEAST_CHANGE_PCT = {"loaded_p99_ms": 30.0, "peak_mem_mb": 10.0, "live_p99_ms": 30.0}
 USER_LEAST_CHANGE_PCT = 1.0
 
 

@@ -13,5 +13,6 @@ def build_job(job: Job) -> Job | None:
     """A run of one frame, which leaves the engine in the back end's cache. None if the back end builds nothing."""
     if not (allowance_s := build_allowance(job.spec.point, job.spec.timeout_s)):
         return None
-    point = replace(job.spec.point, budget=_ONE_FRAME, counters=Counters())
+    video = replace(job.spec.point.video, rate=None)
+    point = replace(job.spec.point, video=video, cameras=None, budget=_ONE_FRAME, counters=Counters())
     return replace(job, spec=replace(job.spec, point=point, timeout_s=allowance_s))

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import psutil
 
-from axsweep.cpus import allowed_cpus, cpu_cgroups
+from axsweep.cpus import allowed_cpus, cgroups
 from axsweep.host.load import CpuTimes
 from axsweep.host.machine import host_name, read_kernel_file
 from axsweep.probes import Observations, Probe
@@ -41,7 +41,7 @@ def _calibrate_ms() -> list[float]:
 
 
 def _quota_periods() -> tuple[int, int]:
-    for folder in cpu_cgroups():
+    for folder in cgroups("cpu"):
         stat = dict(line.split() for line in read_kernel_file(folder / "cpu.stat").splitlines())
         if int(stat.get("nr_periods", 0)):
             return int(stat["nr_periods"]), int(stat["nr_throttled"])

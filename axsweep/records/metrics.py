@@ -14,6 +14,7 @@ class Metric(NamedTuple):
 
 _SERIAL = "serial end-to-end latency on the first frame"
 _SUMMED = "per frame, summed over concurrent workers, in the profiled pass"
+_ANSWER_TIME = "the time from a frame being due to a result for it or for a later frame of its camera"
 
 _METRICS = [
     Metric("fps", "fps", "higher", "Frames finished per second in the throughput pass, decoding included"),
@@ -60,6 +61,16 @@ _METRICS = [
     Metric("host_cores_available", "cores", None, "Host cores usable under the affinity and any quota"),
     Metric("profiled_fps", "fps", "higher", "Frames finished per second in the profiled pass"),
     Metric("window", "frames", None, "The window of the profiled pass"),
+    Metric("live_p50_ms", "ms", "lower", f"Median, over all cameras, of {_ANSWER_TIME}"),
+    Metric("live_p99_ms", "ms", "lower", f"The worst camera's 99th percentile of {_ANSWER_TIME}"),
+    Metric("dropped_pct", "%", "lower", "Share of the worst camera's frames that were dropped in the live pass"),
+    Metric("live_frames", "frames", None, "Frames of each camera that the live pass counted, dropped ones included"),
+    Metric("live_rate", "fps", None, "Frames that each camera played per second in the live pass"),
+    Metric("live_fps", "fps", "higher", "Frames finished per second in the live pass, over all cameras"),
+    Metric("live_pace_ms", "ms", "lower", "Median time by which a camera was late in starting to decode a frame"),
+    Metric("live_decode_ms", "ms", "lower", "Mean wall time of decoding a frame in the live pass"),
+    Metric("live_cpu_cores", "cores", None, "CPU time of the process per second of the live pass"),
+    Metric("live_peak_mem_mb", "MiB", "lower", "Peak resident memory in the live pass"),
     # These rest on the split between host and device, which changed its meaning in schema 2.
     Metric("device_ms", "ms", "lower", f"Wall time of the device step {_SUMMED}"),
     Metric("host_ms", "ms", "lower", f"Wall time of the host steps {_SUMMED}"),

@@ -1,5 +1,7 @@
 """A point: one resolved config. A series leaves out settings at their defaults, so defaults here never change."""
 
+import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,6 +17,15 @@ if TYPE_CHECKING:
 
 MAX_WINDOW = 4096
 Window = Annotated[int, Rule(f"a positive integer up to {MAX_WINDOW}, or null", lambda value: 0 < value <= MAX_WINDOW)]
+MAX_CAMERAS = 1000  # each takes a thread and an open file, and 1024 open files is a common limit
+Cameras = Annotated[
+    int, Rule(f"a positive integer up to {MAX_CAMERAS}, or null", lambda count: 0 < count <= MAX_CAMERAS)
+]
+FIT_IN_MEMORY = "cameras.fit_in_memory"  # in the provenance of a run that was refused for having more
+MIN_RATE, MAX_RATE = 0.1, 1000
+Rate = Annotated[float, Rule(f"a number from {MIN_RATE} to {MAX_RATE}", lambda fps: MIN_RATE <= fps <= MAX_RATE)]
+DecodeThreads = Annotated[int, Rule("a positive integer up to 64, or null", lambda count: 0 < count <= 64)]
+Percent = Annotated[float, Rule("a number from 0 to 100", lambda value: 0 <= value <= 100)]
 NAMED_SECTIONS = ("model", "video", "backend", "budget")
 # A file may move without starting a new series. Each of these keys is listed with the section whose name stands for it.
 PATH_KEYS = {"model.path": "model", "model.recipe": "model", "video.path": "video", "backend.python": "backend"}
@@ -24,11 +35,19 @@ PATH_KEYS = {"model.path": "model", "model.recipe": "model", "video.path": "vide
 class Video:
     name: Name | None = None
     path: Name | None = None
+    rate: Rate | None = None  # of each camera; by default the file's
+    decode_threads: DecodeThreads | None = None
 
     @property
     def is_live(self) -> bool:
         path = self.path or ""
         return path.startswith("/dev/video") or ("://" in path and not path.startswith("demo://"))
+
+
+def split_rate(path: str | None) -> tuple[str | None, float | None]:
+    """`clip.mp4@30` as the file and the rate, unless a file has that very name."""
+    paced = re.fullmatch(r"(.+)@(\d+(?:\.\d+)?)", path or "")
+    return (paced[1], float(paced[2])) if paced and not os.path.exists(paced[0]) else (path, None)
 
 
 @dataclass(frozen=True)
@@ -44,6 +63,10 @@ class Budget:
     device_seconds: PositiveFloat | None = None
     device_frames: PositiveInt | None = None
     settle_pct: PositiveFloat | None = None
+    live_seconds: PositiveFloat | None = None
+    live_max_p99_ms: PositiveFloat | None = None
+    live_max_dropped_pct: Percent | None = None
+    live_only: bool = False
     turns: PositiveInt | None = None  # only `ab` sets it
 
 
@@ -119,6 +142,7 @@ class Point:
     budget: Budget = field(default_factory=Budget)
     counters: Counters = field(default_factory=Counters)
     cores: Window | None = None
+    cameras: Cameras | None = None
     cpus: list[Count] | None = None
     env: dict[str, str] = field(default_factory=dict)
     git: Name | None = None  # a revision, as it was typed

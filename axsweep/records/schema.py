@@ -1,4 +1,4 @@
-"""Schema versions: which metric each key of a result is. A released mapping is never edited."""
+"""Schema versions: which metric each key of a result is. A released key is never given another."""
 
 import math
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from axsweep.records.run import RunRecord
 from axsweep.records.typed import flatten
 
 CURRENT_VERSION = 2
+LIVE_METRICS = ("live_p50_ms", "live_p99_ms", "dropped_pct")
 HEADLINE_METRICS = (
     "fps",
     "device_fps",
@@ -23,6 +24,7 @@ HEADLINE_METRICS = (
     "in_flight_depth",
     "host_cores_used",
     "peak_mem_mb",
+    *LIVE_METRICS,
 )
 
 
@@ -82,6 +84,11 @@ _SPLIT = {
     "occupancy.in_flight_depth": "in_flight_depth",
 }
 _AXSWEEP_SPLIT = {**_SPLIT, "occupancy.device_pct": "device_occupancy_pct", "occupancy.busy_cores": "busy_cores"}
+_LIVE = {
+    **{f"live.{key}": f"live_{key}" for key in ("p50_ms", "p99_ms", "frames", "rate", "fps", "pace_ms", "decode_ms")},
+    **{f"live.{key}": f"live_{key}" for key in ("cpu_cores", "peak_mem_mb")},
+    "live.dropped_pct": "dropped_pct",
+}
 _VOYAGER_SPLIT = {**_SPLIT, "occupancy.device_pct": "voyager_occupancy_pct"}
 
 
@@ -91,7 +98,7 @@ def _serial(mapping: dict[str, str]) -> dict[str, str]:
 
 SCHEMAS = {
     ("axsweep", 1): Schema(_AXSWEEP | _serial(_AXSWEEP_SPLIT), "serial_stages"),
-    ("axsweep", 2): Schema(_AXSWEEP | _AXSWEEP_SPLIT, "stages"),
+    ("axsweep", 2): Schema(_AXSWEEP | _AXSWEEP_SPLIT | _LIVE, "stages"),
     ("voyager", 1): Schema(_COMMON | _serial(_VOYAGER_SPLIT), "serial_stages", "AxRuntimeModel"),
     ("voyager", 2): Schema(_COMMON | _VOYAGER_SPLIT, "stages", "AxRuntimeModel"),
 }

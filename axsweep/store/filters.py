@@ -14,7 +14,7 @@ SERIES_KEYS = ("series", "track", "model", "video", "backend", "cores", "produce
 RUN_KEYS = ("run", "sweep", "machine", "budget", "status", "schema_version", "since", "until")
 INTEGER_KEYS = ("cores", "schema_version")
 NULL = "null"
-_UNDOTTED = ("cpus", "config", "git", "build")
+_UNDOTTED = ("cpus", "cameras", "config", "git", "build")
 _ALIASES = {f"{key}.name": key for key in ("model", "video", "backend", "budget")} | {"counters": "counters.kind"}
 _ALTERNATIVE = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|((?:\[[^\[\]]*\]|[^,])*))\s*(?:,|$)""")
 

@@ -13,7 +13,7 @@ from axsweep.records.energy import ENERGY_SENSORS
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import TAG_PREFIX
 from axsweep.records.schema import SCHEMAS, finite, schema_of
-from axsweep.records.typed import build
+from axsweep.records.typed import PositiveInt, build
 from axsweep.records.user_metrics import USER_PREFIX, is_full_name, short_name, user_metric_named
 from axsweep.store.cells import decimal_mark, is_blank, read_number
 from axsweep.store.dates import read_dates
@@ -27,7 +27,7 @@ _TEXTS = (
     *("id", "sweep", "track", "machine", "model", "video", "backend", "budget"),
     *("status", "error", "producer", "cpu_model", "pool", "replaces"),
 )
-_COUNTS = ("cores", "repeat", "confirmation", "schema_version", "cpu_count")
+_COUNTS = ("cores", "repeat", "confirmation", "schema_version", "cpu_count", "cameras")
 _MARKS = {"excluded": "exclude", "accepted": "accept"}
 _METRICS = [name for name in CATALOGUE if name not in _COUNTS]
 _NAMES = {*_TEXTS, *_COUNTS, *_MARKS, *_METRICS, "started_at", "series", "result", "disturbed", "energy_sensors"}
@@ -156,6 +156,8 @@ class _RowReader:
         fields |= self._numbers(texts, _COUNTS)
         if "series" in texts:
             fields["settings"] = {SERIES_SETTING: texts["series"]}
+        if "cameras" in fields:
+            fields.setdefault("settings", {})["cameras"] = build(PositiveInt, fields.pop("cameras"), "cameras")
         at = fields["started_at"] or self.given.get("started_at")
         kinds = [kind for name, kind in _MARKS.items() if at and self._flag(texts, name)]
         fields["marks"] = [{"kind": kind, "reason": "marked in the imported table", "at": at} for kind in kinds]

@@ -26,6 +26,7 @@ RUN = _table(
     "replaces",
     *ENERGY_METRICS,
     "energy_sensors",
+    "cameras",
     *HEADLINE_METRICS,
 )
 RECORD = _table("ax_record", "run_key error result fields")

@@ -48,6 +48,12 @@ def batches(items: Iterable[T], size: int = BATCH_RUNS) -> Iterator[list[T]]:
         yield batch
 
 
+def _cameras_of(run: RunRecord) -> int | None:
+    """An imported run's settings can be anything."""
+    count = finite(run.settings.get("cameras"))
+    return round(count) if count and 0 < count < 2**31 else None
+
+
 def _row(*values: Any) -> Row:
     return tuple([storable(value) if isinstance(value, str) else value for value in values])
 
@@ -146,7 +152,7 @@ class Writer:
         metrics = metrics_of(run)
         named: Row = (run.machine, run.status, run.pool, run.budget, run.repeat, run.confirmation, run.schema_version)
         named += (int(bool(run.disturbance)), run.replaces)
-        named += (*map(metrics.get, ENERGY_METRICS), sensors_of(run))
+        named += (*map(metrics.get, ENERGY_METRICS), sensors_of(run), _cameras_of(run))
         headline = map(metrics.get, HEADLINE_METRICS)
         self._rows[RUN].append((*_row(key, run.id, run.started_at, sweep_key, series_key, *named), *headline))
         values = {self._metric_keys.get(name) or self._metric_key(name): value for name, value in metrics.items()}

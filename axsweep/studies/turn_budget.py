@@ -4,13 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import psutil
-
 from axsweep.analysis.paired import Pair
 from axsweep.backends import EngineBackend
-from axsweep.cpus import cpu_cgroups
 from axsweep.gate.gated import OUTPUT
-from axsweep.host.machine import read_kernel_file
+from axsweep.memory import free_bytes
 from axsweep.records.point import Budget, Counters
 from axsweep.records.schema import metrics_of
 from axsweep.records.spec import RunSpec
@@ -32,6 +29,8 @@ def reason_against_turns(sides: Sequence[RunSpec], metrics: Sequence[str]) -> st
     for spec in sides:
         if not isinstance(spec.point.backend, EngineBackend):
             return f"backend={spec.point.backend.kind} measures by itself"
+        if spec.point.cameras:
+            return "the live pass needs a whole run"
         if not spec.launcher.TAKES_TURNS:
             return f"launcher={spec.launcher.kind} makes one run at a time"
     others = (name for name in metrics if name not in _MEASURED_IN_TURNS)
@@ -40,8 +39,7 @@ def reason_against_turns(sides: Sequence[RunSpec], metrics: Sequence[str]) -> st
 
 
 def lack_of_memory(trial: Pair) -> str | None:
-    limits = (read_kernel_file(folder / "memory.max") for folder in cpu_cgroups())
-    free_mib = min([psutil.virtual_memory().available, *(int(limit) for limit in limits if limit.isdigit())]) / 2**20
+    free_mib = free_bytes() / 2**20
     needed_mib = sum(metrics_of(run).get("peak_mem_mb") or 0.0 for run in trial)
     if needed_mib > MOST_OF_THE_MEMORY * free_mib:
         return f"the two sides need {needed_mib:,.0f} MiB together, and {free_mib:,.0f} MiB is free"

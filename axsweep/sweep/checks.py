@@ -116,6 +116,11 @@ def _checks(points: Iterable[Point], files: dict[str, InputFile], here: bool) ->
         if declared.get("video") in files:
             video = Video(path=files[declared["video"]].paths[0])
             wanted.append(_Check("check_video", Point(video=video), declared["video"]))
+            if point.cameras:  # another machine's memory is checked when the run begins
+                played = Point(
+                    video=replace(point.video, name=None, path=video.path), cameras=point.cameras if here else 1
+                )
+                wanted.append(_Check("check_cameras", played, ""))
         model = declared.get("model", "")
         if (not model or model in files) and (to_check := point.backend.point_to_check(real, here)):
             wanted.append(_Check("check", to_check, model))

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from axsweep import bench
+from axsweep.bench.result import TooManyCameras
 from axsweep.bench.text import doubts
 from axsweep.errors import UserError
-from axsweep.records.point import Backend, Point
+from axsweep.records.point import FIT_IN_MEMORY, Backend, Point
 from axsweep.records.run import Outcome
 from axsweep.records.schema import CURRENT_VERSION
 from axsweep.runtime import engines
@@ -26,16 +27,23 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
     from axsweep.worker.outputs import fingerprint_after, fingerprint_before
 
     assert point.video.path
-    budget = {name: value for name, value in asdict(point.budget).items() if name != "name"}
+    arguments = {name: value for name, value in asdict(point.budget).items() if name != "name"}
+    arguments.update(cameras=point.cameras, rate=point.video.rate, decode_threads=point.video.decode_threads)
     # The scope stays open while measuring, since a step may load its model on its first frame.
-    with engines.using(point.backend, point.cores) as scope, contextlib.closing(Clip(point.video.path)) as clip:
+    with (
+        engines.using(point.backend, point.cores) as scope,
+        contextlib.closing(Clip(point.video.path, point.video.decode_threads)) as clip,
+    ):
         scope.keep_cold = not point.budget.warmup
         inputs = RecipeInputs(point.model.recipe, point.model.path) if point.model.recipe else None
         pipeline, load_ms = _load(point)
-        alone = not point.budget.turns  # a run in turns is only timed; `ab` gets the rest from one that it makes alone
+        # The runs that `ab` and `capacity` make many of are only timed. They get the rest from a run with all passes.
+        alone = not (point.budget.turns or point.budget.live_only)
         sketch = fingerprint_before(point, pipeline) if alone else None
         try:
-            result = bench.benchmark_pipeline(pipeline, clip, cores=point.cores, on_pass=on_pass, **budget)
+            result = bench.benchmark_pipeline(pipeline, clip, cores=point.cores, on_pass=on_pass, **arguments)
+        except TooManyCameras as refusal:
+            return Outcome("refused", str(refusal), provenance={FIT_IN_MEMORY: str(refusal.most)})
         except bench.BenchmarkRefused as refusal:
             return Outcome("refused", str(refusal))
         if alone:
@@ -46,7 +54,7 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
             **{f"engine.{name}": value for name, value in scope.settings().items()},
         }
         own_metrics = evaluated(pipeline, point.video.path) if point.model.recipe and alone else {}
-    damage = result.source.get("damage")
+    damage = result.source.get("damage") or result.live.get("damage")
     return Outcome(
         "partial" if damage else "ok",
         damage,
@@ -111,6 +119,19 @@ def check_video(point: Point) -> Outcome:
 
     assert point.video.path
     return Outcome(provenance={f"video.{name}": value for name, value in probe(point.video.path).items()})
+
+
+def check_cameras(point: Point) -> None:
+    from axsweep.bench.live import plan_live
+    from axsweep.runtime.video.source import Footage
+
+    assert point.video.path
+    assert point.cameras
+    with contextlib.closing(Footage(point.video.path, takes_frames=True)) as footage:
+        try:
+            plan_live(footage, point.cameras, point.video.rate, point.video.decode_threads, None, None)
+        except TooManyCameras as refusal:
+            raise UserError(refusal) from None
 
 
 def make_demo(point: Point) -> Outcome:

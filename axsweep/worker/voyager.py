@@ -82,7 +82,9 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _arguments(point: Point) -> dict[str, Any]:
-    return _given({**asdict(point.backend.honoured(point.budget)), "name": None, "cores": point.cores})
+    budget = asdict(point.backend.honoured(point.budget))
+    bounds = {name: value for name, value in budget.items() if name != "name" and not name.startswith("live_")}
+    return _given({**bounds, "cores": point.cores})
 
 
 def _open_sdk(point: Point) -> _Sdk:

@@ -32,6 +32,9 @@ def _alter_runs() -> None:
     op.add_column("ax_run", sa.Column("replaces", sa.Text))
     for name, kind in {"power_w": sa.Double(), "energy_j_per_frame": sa.Double(), "energy_sensors": sa.Text()}.items():
         op.add_column("ax_run", sa.Column(name, kind))
+    op.add_column("ax_run", sa.Column("cameras", INTEGER))
+    for name in ("live_p50_ms", "live_p99_ms", "dropped_pct"):
+        op.add_column("ax_run", sa.Column(name, sa.Double))
     replacing = sa.text("replaces IS NOT NULL")
     for name, columns in {"replaces": ["replaces"], "replacements": ["sweep_key", "replaces"]}.items():
         op.create_index(f"ax_run_{name}", "ax_run", columns, sqlite_where=replacing, postgresql_where=replacing)
@@ -103,7 +106,8 @@ def _views(as_json: str) -> dict[str, str]:
                 (SELECT count(DISTINCT kind) FROM ax_mark WHERE run_key = r.key AND kind = 'accept') AS accepted,
                 s.producer, r.schema_version, {", ".join(f"r.{name}" for name in HEADLINE_METRICS)},
                 (SELECT result{as_json} FROM ax_record WHERE run_key = r.key) AS result,
-                r.disturbed, r.replaces, r.power_w, r.energy_j_per_frame, r.energy_sensors
+                r.disturbed, r.replaces, r.power_w, r.energy_j_per_frame, r.energy_sensors,
+                r.cameras, r.live_p50_ms, r.live_p99_ms, r.dropped_pct
             FROM ax_series s JOIN ax_run r ON r.series_key = s.key JOIN ax_sweep w ON w.key = r.sweep_key""",
         "marks": _marks_view("ax_mark"),
         "undone_marks": _marks_view("ax_undone_mark", ", m.undone_at"),

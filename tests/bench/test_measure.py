@@ -195,7 +195,8 @@ def test_without_a_device_step_there_is_no_device_fps(clip):
 def test_a_real_model_gives_every_key_of_the_schema(tmp_path, clip):
     pipeline = configured(write_conv(tmp_path / "m.onnx")).optimized()
     enough_for_an_interval = 12 * scheduler.current().default_window
-    result = benchmark_pipeline(pipeline, str(clip), frames=800, device_frames=enough_for_an_interval)
+    live = {"cameras": 2, "live_seconds": 0.2}
+    result = benchmark_pipeline(pipeline, str(clip), frames=800, device_frames=enough_for_an_interval, **live)
     stored = json.loads(json.dumps(dataclasses.asdict(result), allow_nan=False))
     assert all(flatten(stored)[key] is not None for key in schema_of("axsweep", CURRENT_VERSION).metrics)
     assert result.throughput["in_flight"] == scheduler.current().default_window

@@ -50,7 +50,8 @@ def test_a_schema_gives_each_metric_one_key_and_every_headline_metric_is_in_one(
 def test_across_the_change_of_units_only_the_split_gets_other_names():
     old, new = (metrics_of(make_run(schema_version=version, host_ms=27.34)) for version in (1, 2))
     changes = {change.old_metric: change.new_metric for change in UNITS_CHANGES if change.producer == "axsweep"}
-    changes["axsweep.v1.source.decode_threads"] = "axsweep.v2.source.decode_threads"  # no schema maps it
+    for unmapped in ("decode_threads", "rate"):
+        changes[f"axsweep.v1.source.{unmapped}"] = f"axsweep.v2.source.{unmapped}"
     assert {changes.get(name, name): value for name, value in old.items()} == new
     assert (old["serial_host_ms"], "host_ms" in old, "fps" in changes) == (27.34, False, False)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import av
+from av.codec.codec import Capabilities
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.frame import VideoFrame
@@ -36,7 +37,7 @@ class VideoError(ValueError, UserError):
 class Clip:
     """An open file that can be played again and again, by one thread at a time. Raises VideoError."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], decode_threads: int | None = None) -> None:
         self.path = Path(path)
         self._damage: str | None = None
         self._packets_played = self._packets_checked = 0
@@ -44,12 +45,23 @@ class Clip:
             self._frame_files = frame_files(path) if self.path.is_dir() else []
         except UserError as error:
             raise VideoError(str(error)) from None
-        self.decode_threads = max(1, min(int(usable_cpus() / 2), MAX_DECODE_THREADS))
+        self.decode_threads = decode_threads or max(1, min(int(usable_cpus() / 2), MAX_DECODE_THREADS))
         self._orientation: Orientation | None = None
         self._open()
 
     def close(self) -> None:
         self._container.close()
+
+    @property
+    def rate(self) -> float | None:
+        """The file's mean frames per second. None for an image or a folder of frames, where FFmpeg makes one up."""
+        return None if self.first[1] or self._frame_files else self._rate
+
+    @property
+    def frames_held_back(self) -> int:
+        """How many later frames the decoder must be given before it gives one, because each thread takes a frame."""
+        by_frame = self._stream.codec_context.codec.capabilities & Capabilities.frame_threads
+        return self.decode_threads - 1 if by_frame else 0
 
     @property
     def damage(self) -> str | None:
@@ -163,6 +175,7 @@ class Clip:
         for other in self._container.streams:
             if other.index != self._stream.index:
                 other.discard = av.stream.Discard.all
+        self._rate = float(self._stream.average_rate or self._stream.guessed_rate or 0) or None
         self._stream.codec_context.thread_count = self.decode_threads
         self._stream.codec_context.thread_type = "AUTO"
         self._first_packet: tuple[bool, int | None, int | None] | None = None

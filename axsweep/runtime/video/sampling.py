@@ -45,14 +45,14 @@ def _sample_file(path: Path, first: Frame) -> list[Frame]:
     """In a clip of its own, since a jump can look like damage."""
     most_per_part = max(1, min(MOST_FRAMES_PER_PART, MOST_PIXELS_PER_PART // math.prod(first.size)))
     try:
-        with closing(_SeekingClip(path)) as clip:
+        with closing(SeekingClip(path)) as clip:
             return _by_seeking(partial(clip.frames_from, first.picture.pts or 0), most_per_part)
     except (VideoError, av.FFmpegError):  # such as raw H.264, which has no timestamps
         with closing(Clip(path)) as clip:
             return _by_thinning(islice(clip.frames(), PARTS * most_per_part))
 
 
-class _SeekingClip(Clip):
+class SeekingClip(Clip):
     def frames_from(self, start: int, place: float) -> PlacedFrames:
         """From the last key frame before a place, each frame with its own. `start` is the first frame's timestamp."""
         stream, length_us = self._stream, self._container.duration

@@ -24,13 +24,13 @@ class Footage:
     that it can serve again. Raises VideoError.
     """
 
-    def __init__(self, video: Playable, takes_frames: bool) -> None:
+    def __init__(self, video: Playable, takes_frames: bool, decode_threads: int | None = None) -> None:
         self.clip: Clip | None = None
         self.is_image = False
-        self._takes_frames = takes_frames
+        self.takes_frames = takes_frames
         self._borrowed = isinstance(video, Clip)
         if isinstance(video, str | os.PathLike | Clip):
-            self.clip = video if isinstance(video, Clip) else Clip(video)
+            self.clip = video if isinstance(video, Clip) else Clip(video, decode_threads)
             frame, self.is_image = self.clip.first
             self._first: Any = frame if takes_frames else frame.rgb()
             return
@@ -59,7 +59,18 @@ class Footage:
             return iter([self.first()])
         if not self.clip:
             return iter(self._items)
-        return self.clip.frames() if self._takes_frames else (frame.rgb() for frame in self.clip.frames())
+        return self.clip.frames() if self.takes_frames else (frame.rgb() for frame in self.clip.frames())
+
+
+def plays(footage: Footage, looped: bool) -> Iterator[tuple[int, Any]]:
+    """Each item, with the number of times that the footage has started again."""
+    loops, played = 0, True
+    while played and (looped or not loops):
+        played = False
+        for item in footage.play():
+            played = True
+            yield loops, item
+        loops += 1
 
 
 class VideoSource:
@@ -68,7 +79,7 @@ class VideoSource:
     def __init__(self, footage: Footage, window: int, *, looped: bool = False, frames: int | None = None) -> None:
         self.capacity = min(max(window, QUEUE_FRAMES[0]), QUEUE_FRAMES[-1])
         self.loops = 0  # times that the footage had started again, at the last frame pulled
-        self._decoded = islice(self._plays(footage, looped), frames)
+        self._decoded = islice(plays(footage, looped), frames)
         self._queue: SimpleQueue[tuple[int, Any] | BaseException] = SimpleQueue()
         self._room: SimpleQueue[bool] = SimpleQueue()
         self._freed: deque[bool] = deque()  # room that the decoder hasn't been told of
@@ -102,16 +113,6 @@ class VideoSource:
         with suppress(IndexError):  # another thread may refill too
             while self._freed:
                 self._room.put(self._freed.pop())
-
-    @staticmethod
-    def _plays(footage: Footage, looped: bool) -> Iterator[tuple[int, Any]]:
-        loops, played = 0, True
-        while played and (looped or not loops):
-            played = False
-            for item in footage.play():
-                played = True
-                yield loops, item
-            loops += 1
 
     def _decode(self) -> None:
         try:
