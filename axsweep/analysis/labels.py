@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from axsweep.errors import UserError
+from axsweep.groups import grouped
 from axsweep.records.point import NAMED_SECTIONS, Backend, Counters, defaults_of
 from axsweep.records.series import Series
 
@@ -93,7 +94,5 @@ def labels(all_series: Iterable[Series], *, cores: bool = True) -> dict[str, str
 
 
 def _keys_by_group(points: Iterable[Fields], by: Sequence[str]) -> dict[tuple[str, ...], list[str]]:
-    groups: dict[tuple[str, ...], list[Fields]] = {}
-    for point in points:
-        groups.setdefault(tuple(point[key] for key in by), []).append(point)
+    groups = grouped(points, lambda point: tuple(point[key] for key in by))
     return {names: keys_to_show(group) for names, group in groups.items()}

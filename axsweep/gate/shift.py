@@ -11,6 +11,7 @@ from axsweep.analysis.intervals import median_error
 from axsweep.analysis.nights import Night
 from axsweep.gate.baseline import FAR_SIGMAS, SPIKE_SIGMAS, Baseline, Spike, baseline_of
 from axsweep.gate.gated import GatedMetric
+from axsweep.groups import grouped
 from axsweep.student_t import student_quantile, student_tail
 
 FALSE_ALARMS = 0.005  # the chance allowed of any false alarm in a sweep; each verdict gets an equal share
@@ -70,10 +71,8 @@ class SweepNoise:
     """What the cases of one sweep share: a budget of false alarms, and a record of how wild a draw can be."""
 
     def __init__(self, cases: Iterable[Case]) -> None:
-        baselines: dict[str, list[Baseline]] = {}
-        for case in cases:
-            if case.baseline:
-                baselines.setdefault(case.metric.name, []).append(case.baseline)
+        by_metric = grouped(cases, lambda case: case.metric.name)
+        baselines = {name: [case.baseline for case in alike if case.baseline] for name, alike in by_metric.items()}
         self.tail = FALSE_ALARMS / max(1, sum(map(len, baselines.values())))
         self._observed = {name: sum(each.observed for each in alike) for name, alike in baselines.items()}
         self._wild = {

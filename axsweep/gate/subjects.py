@@ -13,6 +13,7 @@ from axsweep.gate.output import FINGERPRINTS, changed_outputs
 from axsweep.gate.scope import Judged
 from axsweep.gate.shift import Case, case_of
 from axsweep.gate.verdicts import Limit, Options
+from axsweep.groups import batches, grouped
 from axsweep.queries.lookup import records_of
 from axsweep.records.series import Sample, Series
 from axsweep.store import Filters, History
@@ -58,10 +59,7 @@ def is_serial(metric: str) -> bool:
 
 def points_of(runs: Runs) -> list[Runs]:
     """Series that differ only in their window, together."""
-    points: dict[str, Runs] = {}
-    for series, samples in runs:
-        points.setdefault(replace(series, cores=None).id, []).append((series, samples))
-    return list(points.values())
+    return list(grouped(runs, lambda pair: replace(pair[0], cores=None).id).values())
 
 
 def parts_of(point: Runs, metric: str) -> Iterator[tuple[tuple[Series, ...], list[Sample]]]:
@@ -85,11 +83,8 @@ def subjects_of(history: History, judged: Sequence[Judged], options: Options) ->
     points = [point for each in judged for point in points_of(each.runs)]
     metrics, found = gated_metrics(history, options), Subjects()
     made_before = {sweep.id for each in judged if each.sweep.clock_behind_s for sweep in each.dated_later}
-    for start in range(0, len(points), POINTS_AT_ONCE):
-        batch = points[start : start + POINTS_AT_ONCE]
-        pasts, fingerprints = _pasts(
-            history, [pair for point in batch for pair in point], made_before, metrics, options
-        )
+    for batch in batches(points, POINTS_AT_ONCE):
+        pasts, fingerprints = _pasts(history, list(chain(*batch)), made_before, metrics, options)
         for point in batch:
             _add_point(found, history, point, pasts, fingerprints, metrics, options)
     return found

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from axsweep.errors import UserError
+from axsweep.groups import grouped
 from axsweep.records.run import RunRecord, SweepRecord
 from axsweep.store import Filters, History, NotFound, parse_filters
 
@@ -40,12 +41,10 @@ def kept_apart(history: History, a: Filters, b: Filters) -> tuple[Filters, Filte
 
 def newest(history: History, filters: Filters, count: int) -> tuple[Filters, bool]:
     """Narrowed to the last `count` sweeps of each track and machine, and whether that left any out."""
-    lines: dict[tuple[str, str], list[str]] = {}
-    for sweep in history.sweeps(filters):
-        lines.setdefault((sweep.track, sweep.machine), []).append(sweep.id)
-    if all(len(line) <= count for line in lines.values()):
+    lines = grouped(history.sweeps(filters), lambda sweep: (sweep.track, sweep.machine)).values()
+    if all(len(line) <= count for line in lines):
         return filters, False
-    return filters.where(sweep=[sweep for line in lines.values() for sweep in line[-count:]]), True
+    return filters.where(sweep=[sweep.id for line in lines for sweep in line[-count:]]), True
 
 
 def records_of(history: History, runs: Iterable[str]) -> dict[str, RunRecord]:

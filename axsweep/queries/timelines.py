@@ -10,6 +10,7 @@ from axsweep.analysis.pasts import Past
 from axsweep.analysis.tails import sweeps_with_too_few_frames, with_sample_counts
 from axsweep.analysis.timeline import Moment, moments_of
 from axsweep.analysis.units import meanings, metric_named
+from axsweep.groups import batches
 from axsweep.queries.lookup import records_of
 from axsweep.records.series import Sample, Series
 from axsweep.store import Filters, History
@@ -52,22 +53,12 @@ def remarks(history: History, moments: Sequence[Moment]) -> dict[str, list[str |
 def pasts(history: History, filters: Filters, metrics: Sequence[str]) -> Iterator[Past]:
     """Several metrics of each series, with what explains them. Memory holds a few series at a time."""
     names = [meanings(metric) for metric in metrics]
-    for batch in _batches(history.samples(filters, [name for each in names for name in each])):
+    found = history.samples(filters, [name for each in names for name in each])
+    for batch in batches(found, RUNS_AT_ONCE, lambda pair: len(pair[1])):
         facts = history.provenance(filters.where(series=[series.id for series, _ in batch]), FACT_NAMES)
         records = records_of(history, (run for _, samples in batch for run in _worth_reading(samples)))
         for series, samples in batch:
             yield Past(series, by_sweep(samples), list(_timelines(samples, names)), facts, records)
-
-
-def _batches(pairs: Iterator[tuple[Series, list[Sample]]]) -> Iterator[list[tuple[Series, list[Sample]]]]:
-    batch, runs = [], 0
-    for pair in pairs:
-        batch.append(pair)
-        if (runs := runs + len(pair[1])) >= RUNS_AT_ONCE:
-            yield batch
-            batch, runs = [], 0
-    if batch:
-        yield batch
 
 
 def _worth_reading(samples: list[Sample]) -> list[str]:

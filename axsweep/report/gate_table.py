@@ -8,6 +8,7 @@ from typing import Any
 from axsweep.errors import Exit
 from axsweep.formatting import shown
 from axsweep.gate.verdicts import EXITS, KINDS, Findings, Kind, Verdict
+from axsweep.groups import grouped
 from axsweep.report.cells import FOR_PEOPLE, SERIES_COLUMNS, percent, series_cells, some
 from axsweep.report.table import Column, Table
 
@@ -90,10 +91,7 @@ def _row(verdict: Verdict) -> dict[str, Any]:
 
 def _explanations(verdicts: list[Verdict], most: int | None) -> Iterator[str]:
     """Verdicts with the same words share a paragraph."""
-    paragraphs: dict[tuple[str, tuple[str, ...]], list[Verdict]] = {}
-    for verdict in verdicts:
-        if verdict.explanation:
-            paragraphs.setdefault((verdict.kind, verdict.explanation), []).append(verdict)
+    paragraphs = grouped((each for each in verdicts if each.explanation), lambda each: (each.kind, each.explanation))
     for (kind, lines), (first, *others) in list(paragraphs.items())[:most]:
         heading = f"{kind.capitalize()}: {subject_of(first)}{f', and {len(others)} more' if others else ''}"
         remedy = (

@@ -1,6 +1,6 @@
 """A sweep as a table: one row a point, with its repeats folded into a median and an interval."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import partial
 from statistics import median
@@ -10,6 +10,7 @@ from axsweep.analysis.bottleneck import bottleneck
 from axsweep.analysis.intervals import median_interval
 from axsweep.analysis.labels import Fields, differing_keys, keys_to_show, label, setting_text, setting_value
 from axsweep.formatting import shown
+from axsweep.groups import grouped
 from axsweep.records.energy import sensors_of
 from axsweep.records.point import NAMED_SECTIONS
 from axsweep.records.run import RunRecord, without_replaced
@@ -47,9 +48,8 @@ def point_cells(point: Fields, columns: Sequence[Column]) -> dict[str, Any]:
 def sweep_table(runs: Sequence[RunRecord]) -> Table:
     if not runs:
         return Table([], [], notes=["The sweep has no runs."])
-    runs, points = without_replaced(runs), defaultdict[str, list[RunRecord]](list)
-    for run in runs:
-        points[series_of(run).id].append(run)
+    runs = without_replaced(runs)
+    points = grouped(runs, lambda run: series_of(run).id)
     overridden = {str(key) for run in runs for key in (run.spec or {}).get("overridden") or ()}
     naming, shared = point_columns([run.point_fields for run in runs], overridden)
     rows = [point_cells(repeats[0].point_fields, naming) | _figures(repeats) for repeats in points.values()]
@@ -147,11 +147,8 @@ def _notes(runs: Sequence[RunRecord], naming: Sequence[Column]) -> list[str]:
     keys = [column.key for column in naming if column.for_people]
     broken = [run for run in runs if run.status != "ok"]
     notes = [f"{run.id} ({label(run.point_fields, keys)}) {run.status}: {run.error}" for run in broken]
-    doubts: dict[str, list[tuple[RunRecord, str]]] = defaultdict(list)
-    for run in runs:
-        for note in _doubts(run):
-            doubts[note.partition(":")[0]].append((run, note))
-    for (run, note), *others in doubts.values():
+    doubts = [(run, note) for run in runs for note in _doubts(run)]
+    for (run, note), *others in grouped(doubts, lambda doubt: doubt[1].partition(":")[0]).values():
         notes.append(f"{run.id}{f' and {len(others)} more' if others else ''}: {note}")
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"And {len(notes) - _MOST_NOTES} more; `axsweep show RUN` gives a run's cause and log."]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from axsweep.groups import batches
 from axsweep.records.run import Decision, Mark, Refusal, RunRecord, SweepRecord
 from axsweep.records.series import Sample, Series
 from axsweep.records.user_metrics import USER_PREFIX
@@ -26,7 +27,7 @@ from axsweep.store.refusals import refusals_matching
 from axsweep.store.selection import conditions, conditions_and_links
 from axsweep.store.sqlite import SQLite
 from axsweep.store.tables import RUN, SWEEP, one_of, storable
-from axsweep.store.writing import Writer, batches
+from axsweep.store.writing import BATCH_RUNS, Writer
 
 EVERYTHING = Filters()
 _SAMPLES_AT_ONCE = 120_000
@@ -63,7 +64,7 @@ class History:
     def add_runs(self, runs: Iterable[RunRecord]) -> int:
         """Store all or none, with their sweeps. An id that is there is left as it is. Returns how many are new."""
         with self.writer() as writer:
-            return sum(writer.add_runs(batch) for batch in batches(runs))
+            return sum(writer.add_runs(batch) for batch in batches(runs, BATCH_RUNS))
 
     def mark(self, filters: Filters, mark: Mark) -> int:
         """Put the mark on every matching run. Returns how many match."""
@@ -134,7 +135,7 @@ class History:
         with self._database.transaction("read") as connection:
             query = select(RUN.c.key).where(*conditions(connection, filters)).order_by(RUN.c.started_at, RUN.c.id)
             keys = array("q", connection.scalars(query))
-        for batch in batches(keys):
+        for batch in batches(keys, BATCH_RUNS):
             with self._database.transaction("read") as connection:
                 found = reading.records(connection, one_of(RUN.c.key, batch))
             yield from map(found.__getitem__, batch)
@@ -150,7 +151,7 @@ class History:
         with self._database.transaction("read") as connection:
             where, links = conditions_and_links(connection, filters)
             series = reading.series(connection, where, links)
-        groups = _within_memory({key: size for key, (_, size) in series.items()})
+        groups = list(batches(series, _SAMPLES_AT_ONCE, lambda key: series[key][1]))
         for keys in groups:
             linked = [old for old, new in links.items() if new in keys]
             part = [*where, one_of(RUN.c.series_key, [*keys, *linked])] if len(groups) > 1 else where
@@ -170,19 +171,6 @@ class History:
         """The column names and all the rows of one read-only statement, in which nothing is a parameter."""
         names, rows = self._database.query(storable(sql))
         return names, masked_rows(names, rows)
-
-
-def _within_memory(sizes: dict[int, int]) -> list[list[int]]:
-    """Groups of series that are small enough to read at once."""
-    groups: list[list[int]] = []
-    room = 0
-    for key, size in sizes.items():
-        if size > room:
-            groups.append([])
-            room = _SAMPLES_AT_ONCE
-        groups[-1].append(key)
-        room -= size
-    return groups
 
 
 @contextmanager

@@ -2,12 +2,13 @@
 
 import pickle
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from axsweep.errors import UserError
+from axsweep.groups import batches
 from axsweep.records.redact import redactor, same_but_for_masks
 from axsweep.records.run import RunRecord
 from axsweep.store import reading
@@ -20,7 +21,7 @@ from axsweep.store.table_rows import Spelling
 from axsweep.store.tables import RUN, one_of
 from axsweep.store.writing import BATCH_RUNS, Writer
 
-_BATCH_BYTES = 8_000_000
+_RUN_BYTES = 32_000  # a larger run counts as several in a batch
 
 
 class Imported(NamedTuple):
@@ -43,13 +44,10 @@ def import_runs(
     reader = SourceReader(given, spelling or Spelling())
     with closing(sqlite3.connect("")) as staged:
         try:
-            staged.executescript("CREATE TABLE lines (at, place, line); CREATE INDEX by_time ON lines (at)")
+            staged.executescript("CREATE TABLE lines (at, line); CREATE INDEX by_time ON lines (at)")
             for source in sources:
-                rows = (
-                    (line.run.started_at, pickle.dumps(place), pickle.dumps(line))
-                    for place, line in reader.read(source)
-                )
-                staged.executemany("INSERT INTO lines VALUES (?, ?, ?)", rows)
+                rows = ((line.run.started_at, pickle.dumps((place, line))) for place, line in reader.read(source))
+                staged.executemany("INSERT INTO lines VALUES (?, ?)", rows)
         except sqlite3.OperationalError as error:
             raise UserError(f"can't set the runs aside ({error}); free some space, or set TMPDIR") from None
         if not (staged.total_changes or reader.sweeps or reader.refusals):
@@ -59,24 +57,13 @@ def import_runs(
             grouper = Grouper(writer.connection)
             writer.add_sweeps(reader.sweeps)
             writer.add_refusals(reader.refusals)
-            for batch in _batches(staged):
-                added += _store(writer, grouper, batch)
+            by_time = staged.execute("SELECT line FROM lines ORDER BY at, rowid")
+            for batch in batches(by_time, BATCH_RUNS, lambda row: max(1, len(row[0]) / _RUN_BYTES)):
+                added += _store(writer, grouper, [pickle.loads(line) for (line,) in batch])
                 total += len(batch)
     for note in reader.notes:
         say(note)
     return Imported(added, total - added)
-
-
-def _batches(staged: sqlite3.Connection) -> Iterator[list[tuple[str, Line]]]:
-    batch, size = [], 0
-    for place, line in staged.execute("SELECT place, line FROM lines ORDER BY at, rowid"):
-        batch.append((pickle.loads(place), pickle.loads(line)))
-        size += len(line)
-        if len(batch) == BATCH_RUNS or size > _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _store(writer: Writer, grouper: Grouper, batch: list[tuple[str, Line]]) -> int:

@@ -2,13 +2,14 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count, islice
-from typing import Any, TypeVar
+from itertools import count
+from typing import Any
 
 from sqlalchemy import Connection, TableClause, func, select, update
 
+from axsweep.groups import batches
 from axsweep.records.energy import ENERGY_METRICS, sensors_of
 from axsweep.records.redact import redactor
 from axsweep.records.run import TAG_PREFIX, Mark, Refusal, RunRecord, SweepRecord
@@ -36,16 +37,9 @@ from axsweep.store.tables import (
     storable,
 )
 
-T = TypeVar("T")
 BATCH_RUNS = 250
 _PARENTS_FIRST = (SWEEP, SERIES, METRIC, FACT, RUN, RECORD, RUN_METRIC, RUN_FACT, STAGE, COUNTER)
 compact_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
-
-
-def batches(items: Iterable[T], size: int = BATCH_RUNS) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch
 
 
 def _cameras_of(run: RunRecord) -> int | None:
@@ -127,7 +121,7 @@ class Writer:
 
     def add_marks(self, marks: Iterable[tuple[int, Mark]]) -> None:
         """Give each run, by its key, the mark beside it unless it has that very one."""
-        for batch in batches(marks):
+        for batch in batches(marks, BATCH_RUNS):
             merge_marks(self._database, self.connection, batch)
 
     def add_refusals(self, refusals: Iterable[Refusal]) -> None:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import Candidate, Choice
 from axsweep.formatting import shown
+from axsweep.groups import grouped
 from axsweep.records.series import Series
 from axsweep.report.cells import minute
 from axsweep.report.page.embedding import sendable
@@ -28,11 +30,8 @@ def point_names(candidates: Iterable[Candidate]) -> dict[str, str]:
 
 
 def scaling_cards(choices: Sequence[Choice]) -> list[ScalingCard]:
-    groups: dict[tuple[object, ...], list[Choice]] = {}
-    for choice in choices:
-        series = choice.candidates[0].series
-        groups.setdefault((series.model, series.machine, series.cpu_model, series.cpu_count), []).append(choice)
-    return [_card(group) for group in groups.values()]
+    model_and_machine = attrgetter("model", "machine", "cpu_model", "cpu_count")
+    return list(map(_card, grouped(choices, lambda choice: model_and_machine(choice.candidates[0].series)).values()))
 
 
 def _card(choices: list[Choice]) -> ScalingCard:

@@ -8,6 +8,7 @@ from axsweep.analysis.stages import SOURCE_PULL, stage_times
 from axsweep.analysis.tradeoff import Choice
 from axsweep.analysis.units import changes_between
 from axsweep.formatting import shown
+from axsweep.groups import grouped
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, SCHEMAS, metrics_of
 from axsweep.records.series import Series, series_of
@@ -50,9 +51,7 @@ def stages_cards(choices: Sequence[Choice], runs_behind: Iterable[list[RunRecord
     colours: dict[str, int] = {}  # a host stage keeps its colour from card to card
     for choice, measured in zip(choices, runs_behind, strict=True):
         names = point_names(choice.candidates)
-        schemas: dict[tuple[str, int], list[RunRecord]] = {}
-        for run in _typical_runs(choice, measured):
-            schemas.setdefault((run.producer, run.schema_version or 0), []).append(run)
+        schemas = grouped(_typical_runs(choice, measured), lambda run: (run.producer, run.schema_version or 0))
         for (producer, version), runs in schemas.items():
             rows = [_row(run, names) for run in runs]
             fastest = next((row for row in rows if choice.fastest and row.series == choice.fastest.series), None)
