@@ -12,6 +12,7 @@ from axsweep.records.run import Status, timestamp
 
 SERIES_KEYS = ("series", "track", "model", "video", "backend", "cores", "producer")
 RUN_KEYS = ("run", "sweep", "machine", "budget", "status", "schema_version", "since", "until")
+REFUSAL_KEYS = ("track", "machine", "since", "until")  # a refusal has no point, so no other filter can apply to it
 INTEGER_KEYS = ("cores", "schema_version")
 NULL = "null"
 _UNDOTTED = ("cpus", "cameras", "config", "git", "build")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from axsweep.groups import batches
 from axsweep.records.run import Decision, Mark, Refusal, RunRecord, SweepRecord
@@ -17,16 +17,15 @@ from axsweep.store import lookup, reading
 from axsweep.store.catalogue import metric_keys
 from axsweep.store.database import Database, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, NotFound
-from axsweep.store.filters import Filters
-from axsweep.store.links import ended_series
+from axsweep.store.filters import REFUSAL_KEYS, Filters
+from axsweep.store.links import endings
 from axsweep.store.location import Location
-from axsweep.store.marks import decisions, marks_like
+from axsweep.store.marks import decisions
 from axsweep.store.masking import masked_rows
 from axsweep.store.migrate import migrate
-from axsweep.store.refusals import refusals_matching
-from axsweep.store.selection import conditions, conditions_and_links
+from axsweep.store.selection import conditions, conditions_and_links, matches
 from axsweep.store.sqlite import SQLite
-from axsweep.store.tables import RUN, SWEEP, one_of, storable
+from axsweep.store.tables import MARK, REFUSAL, RUN, SWEEP, one_of, storable
 from axsweep.store.writing import BATCH_RUNS, Writer
 
 EVERYTHING = Filters()
@@ -66,14 +65,6 @@ class History:
         with self.writer() as writer:
             return sum(writer.add_runs(batch) for batch in batches(runs, BATCH_RUNS))
 
-    def mark(self, filters: Filters, mark: Mark) -> int:
-        """Put the mark on every matching run. Returns how many match."""
-        with self.writer() as writer:
-            chosen = select(RUN.c.key).where(*conditions(writer.connection, filters))
-            keys = writer.connection.scalars(chosen).all()
-            writer.add_marks((key, mark) for key in keys)
-        return len(keys)
-
     def mark_runs(self, marks: Mapping[str, Mark]) -> None:
         """Give each run, by its id, its own mark."""
         with self.writer() as writer:
@@ -83,7 +74,8 @@ class History:
     def undo(self, mark: Mark, at: str) -> None:
         """Take back every mark of that one's name."""
         with self.writer() as writer:
-            writer.add_marks((key, replace(each, undone_at=at)) for key, each in marks_like(writer.connection, mark))
+            rows = writer.connection.execute(select(MARK).where(MARK.c.kind == mark.kind, MARK.c.at == mark.at)).all()
+            writer.add_marks((key, replace(Mark(*fields), undone_at=at)) for key, _, *fields in rows)
 
     def decisions(self, filters: Filters = EVERYTHING) -> list[Decision]:
         """Those that mark a matching run, undone ones included, oldest first."""
@@ -93,12 +85,17 @@ class History:
     def ended_series(self) -> dict[str, str | None]:
         """By id, each series that is retired or linked, with the id of the one that continues it, if one does."""
         with self._database.transaction("read") as connection:
-            return ended_series(connection)
+            return {row.id: row.continues_as for row in endings(connection)}
 
     def refusals(self, filters: Filters = EVERYTHING) -> list[Refusal]:
         """Oldest first. Only `track`, `machine`, `since` and `until` choose among them."""
+        columns = {"track": REFUSAL.c.track, "machine": func.coalesce(REFUSAL.c.machine, REFUSAL.c.host)}
+        where = [
+            matches(columns.get(term.key, REFUSAL.c.at), term) for term in filters.terms if term.key in REFUSAL_KEYS
+        ]
+        query = select(REFUSAL).where(*where).order_by(REFUSAL.c.at, REFUSAL.c.id)
         with self._database.transaction("read") as connection:
-            return refusals_matching(connection, filters)
+            return [Refusal(*row) for row in connection.execute(query)]
 
     def user_metrics(self) -> list[str]:
         """The full name of each meaning that a user metric has had."""

@@ -13,9 +13,8 @@ from axsweep.records.schema import schema_of
 from axsweep.records.series import digest, series_of
 from axsweep.records.typed import Name, PositiveFloat, build, flatten, hints, plain
 from axsweep.store.bare_results import is_bare, producer_of
-from axsweep.store.filters import NULL, Filters
+from axsweep.store.filters import NULL, REFUSAL_KEYS, Filters
 from axsweep.store.history import History
-from axsweep.store.refusals import FILTER_KEYS
 
 MAX_ID_CHARACTERS = 200
 UNNAMED = "?"  # stands for the sweep of a run whose line names none, until it is grouped
@@ -52,7 +51,7 @@ def lines_of(history: History, filters: Filters) -> Iterator[dict[str, Any]]:
 
     The first line also lists the refused sweeps. If no run matches, they get a line of their own.
     """
-    only_refusal_keys = all(term.key in FILTER_KEYS for term in filters.terms)
+    only_refusal_keys = all(term.key in REFUSAL_KEYS for term in filters.terms)
     refusals = plain(history.refusals(filters)) if only_refusal_keys else []
     sweeps = {sweep.id: sweep for sweep in history.sweeps(filters)}
     without_runs = [_sweep_fields(sweep) for sweep in sweeps.values() if not sweep.stored]

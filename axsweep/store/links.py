@@ -7,16 +7,6 @@ from sqlalchemy import Connection, Row, case, exists, select
 from axsweep.store.tables import MARK, RUN, SERIES
 
 
-def ended_series(connection: Connection) -> dict[str, str | None]:
-    """By id, each series that is no longer expected, with the id of the one that continues it, if one does."""
-    return {row.id: row.continues_as for row in _endings(connection)}
-
-
-def successors(connection: Connection) -> dict[int, int]:
-    """By the key of each linked series, that of the series that continues it."""
-    return {row.key: row.successor for row in _endings(connection) if row.successor is not None}
-
-
 def shown_under(links: dict[int, int], chosen: Collection[int] | None) -> dict[int, int]:
     """By a linked series' key, the last of the `chosen` series that continue it. None chooses all."""
     found = {}
@@ -30,8 +20,8 @@ def shown_under(links: dict[int, int], chosen: Collection[int] | None) -> dict[i
     return found
 
 
-def _endings(connection: Connection) -> list[Row[int, str, str | None, int | None]]:
-    """The mark made last on each series that has ended."""
+def endings(connection: Connection) -> list[Row[int, str, str | None, int | None]]:
+    """The mark made last on each series that has ended, with the key of the series that continues it, if one does."""
     later, successor = RUN.alias(), SERIES.alias()
     ended_at = case((RUN.c.started_at < MARK.c.at, RUN.c.started_at), else_=MARK.c.at)  # a run's date may be wrong
     measured_again = exists().where(

@@ -1,7 +1,7 @@
 """Store, list and undo marks. An undone mark moves to a table of its own, which no statistic reads."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -41,8 +41,7 @@ def merge_marks(database: Database, connection: Connection, marks: Sequence[tupl
             for position, mark in enumerate(held[key])
             if bool(mark.undone_at) == (table is UNDONE_MARK)
         ]
-        if rows:
-            database.insert(connection, table, rows)
+        database.insert(connection, table, rows)
 
 
 def decisions(connection: Connection, *where: ColumnElement[bool]) -> list[Decision]:
@@ -55,12 +54,6 @@ def decisions(connection: Connection, *where: ColumnElement[bool]) -> list[Decis
         for runs, series, kind, reason, at, *undone_at in connection.execute(query):
             found.append(Decision(_as_stored(Mark(kind, reason, at, None, *undone_at)), runs, series))
     return sorted(found, key=lambda decision: (decision.mark.at, decision.mark.kind, decision.mark.reason))
-
-
-def marks_like(connection: Connection, mark: Mark) -> Iterable[tuple[int, Mark]]:
-    """The marks in force that share its name, each with its run's key."""
-    rows = connection.execute(select(MARK).where(MARK.c.kind == mark.kind, MARK.c.at == mark.at)).all()
-    return ((key, Mark(*fields)) for key, _, *fields in rows)
 
 
 def _as_stored(mark: Mark) -> Mark:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, false, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.point import built_in_defaults
@@ -13,7 +13,7 @@ from axsweep.records.run import TAG_PREFIX
 from axsweep.records.typed import flatten
 from axsweep.store import lookup
 from axsweep.store.filters import INTEGER_KEYS, NULL, RUN_KEYS, SERIES_KEYS, Filters, Term
-from axsweep.store.links import shown_under, successors
+from axsweep.store.links import endings, shown_under
 from axsweep.store.tables import FACT, RUN, RUN_FACT, SERIES, fact_key, one_of, storable
 
 Condition = ColumnElement[bool]
@@ -30,7 +30,7 @@ def conditions(connection: Connection, filters: Filters) -> list[Condition]:
 def conditions_and_links(connection: Connection, filters: Filters) -> tuple[list[Condition], dict[int, int]]:
     """The conditions, and by the key of each series that is chosen through a link, the series to show it under."""
     of_series, of_runs = _of_series_and_runs(connection, filters)
-    links = successors(connection) if filters.follow_links else {}
+    links = {row.key: row.successor for row in endings(connection) if row.successor} if filters.follow_links else {}
     chosen = select(SERIES.c.key).where(*of_series)
     links = shown_under(links, set(connection.scalars(chosen)) if links and of_series else None)
     if of_series:
@@ -62,6 +62,8 @@ def _of_series_and_runs(connection: Connection, filters: Filters) -> tuple[list[
 
 
 def matches(subject: ColumnElement[Any], term: Term) -> Condition:
+    if term.key in ("since", "until") and term.values:
+        return subject >= min(term.values) if term.key == "since" else subject <= max(term.values)
     if term.key in INTEGER_KEYS:
         found = one_of(subject, [int(value) for value in term.values if value != NULL])
     else:
@@ -104,10 +106,8 @@ def _of_run(connection: Connection, term: Term) -> Condition:
             return one_of(RUN.c.sweep_key, sweep_keys(connection, term))
         case "machine":
             return or_(one_of(RUN.c.machine, _texts(term)), one_of(RUN.c.pool, _texts(term)))
-        case "since":
-            return RUN.c.started_at >= min(term.values) if term.values else false()
-        case "until":
-            return RUN.c.started_at <= max(term.values) if term.values else false()
+        case "since" | "until":
+            return matches(RUN.c.started_at, term)
     return matches(RUN.c[term.key], term)
 
 

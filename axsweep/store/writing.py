@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from itertools import count
 from typing import Any
 
@@ -20,12 +20,12 @@ from axsweep.records.user_metrics import USER_PREFIX, full_name
 from axsweep.store.catalogue import publish_catalogue
 from axsweep.store.database import Database, Row
 from axsweep.store.marks import merge_marks
-from axsweep.store.refusals import add_refusals
 from axsweep.store.tables import (
     COUNTER,
     FACT,
     METRIC,
     RECORD,
+    REFUSAL,
     RUN,
     RUN_FACT,
     RUN_METRIC,
@@ -125,7 +125,11 @@ class Writer:
             merge_marks(self._database, self.connection, batch)
 
     def add_refusals(self, refusals: Iterable[Refusal]) -> None:
-        add_refusals(self._database, self.connection, refusals)
+        """An id that is there is left as it is."""
+        new = {storable(each.id): replace(each, error=self._masks.text(each.error)) for each in refusals}
+        stored = set(self.connection.scalars(select(REFUSAL.c.id).where(one_of(REFUSAL.c.id, new))))
+        rows = [_row(*astuple(new[name])) for name in sorted(new.keys() - stored)]
+        self._database.insert(self.connection, REFUSAL, rows)
 
     def keys(self, table: TableClause, ids: Iterable[str]) -> dict[str, int]:
         query = select(table.c.id, table.c.key).where(one_of(table.c.id, set(ids)))

@@ -9,7 +9,7 @@ from axsweep.records.run import Counter, Mark, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS, SCHEMAS, metrics_of, stages_of
 from axsweep.records.series import Sample, series_of
 from axsweep.store import Filters, NotFound
-from tests.store.builders import make_result, make_run, night
+from tests.store.builders import make_result, make_run, mark_matching, night
 
 ALL = Filters()
 PUBLIC_COLUMNS = {
@@ -188,8 +188,8 @@ def test_samples_give_each_series_oldest_first_with_its_marks(history, monkeypat
     monkeypatch.setattr("axsweep.store.history._SAMPLES_AT_ONCE", at_once)
     other = make_run(id="other", cores=8, status="crashed")
     history.add_runs([*reversed(nights(3, fps=100.0)), other])
-    assert history.mark(ALL.where(sweep="night-1"), Mark("exclude", "a fan died", night(4))) == 1
-    assert history.mark(ALL.where(sweep="night-2"), Mark("accept", "as planned", night(4))) == 1
+    assert mark_matching(history, ALL.where(sweep="night-1"), Mark("exclude", "a fan died", night(4))) == 1
+    assert mark_matching(history, ALL.where(sweep="night-2"), Mark("accept", "as planned", night(4))) == 1
     found = list(history.samples(ALL, ["fps", "queue_max", "unheard_of", "fps"]))
     values = (100.0, 8.0, None, 100.0)
     assert found[0][1] == [
@@ -205,7 +205,7 @@ def test_marks_add_up_and_the_same_one_is_kept_once(history):
     history.add_runs([run := make_run()])
     marks = [Mark("accept", "fine", night(1)), Mark("exclude", "not fine", night(2))]
     for mark in (*marks, marks[0]):
-        history.mark(ALL, mark)
+        mark_matching(history, ALL, mark)
     assert history.run(run.id).marks == marks
 
 

@@ -12,7 +12,7 @@ from axsweep.records.typed import plain
 from axsweep.store import Filters, locate, open_history
 from axsweep.store.importing import import_runs
 from axsweep.store.lines import lines_of, parse_words
-from tests.store.builders import make_result, make_run, night
+from tests.store.builders import make_result, make_run, mark_matching, night
 from tests.store.databases import leave_hot_journal, store, stored
 
 WORDS = ["started_at=2026-03-01T02:00Z", "machine=board", "model=yunet", "video=traffic", "cores=4"]
@@ -56,7 +56,7 @@ def source():
                 make_run(producer="voyager", schema_version=1, key_spellings={"throughput.fps": "latency.min"}),
             ]
         )
-        history.mark(Filters().where(run="s.0"), Mark("exclude", "a fan died", night(2)))
+        mark_matching(history, Filters().where(run="s.0"), Mark("exclude", "a fan died", night(2)))
     return "source.db"
 
 
@@ -100,7 +100,7 @@ def test_export_takes_filters(source, axsweep):
 def test_a_later_mark_reaches_a_run_that_was_imported_before(source, db):
     load(db, *exported(source))
     with open_history(locate(source)) as history:
-        history.mark(Filters(), Mark("accept", "as planned", night(5)))
+        mark_matching(history, Filters(), Mark("accept", "as planned", night(5)))
     assert load(db, *exported(source)) == (0, 4)
     assert stored(db) == stored(source)
 
