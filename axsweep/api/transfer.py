@@ -57,9 +57,9 @@ def import_(
     a table's headings are, as in `{"Date": "started_at", "Notes": None}`. `date_order` (dmy, mdy or ymd), `decimal`
     ("." or ",") and `timezone` settle what the input leaves open.
     """
-    from axsweep.store.cells import DECIMAL_MARKS
     from axsweep.store.dates import ORDERS, zone_named
     from axsweep.store.importing import import_runs
+    from axsweep.store.spreadsheet import DECIMAL_MARKS
     from axsweep.store.table_rows import Spelling
 
     for option, value, choices in (

@@ -13,7 +13,7 @@ from axsweep.groups import batches
 from axsweep.records.run import Decision, Mark, Refusal, RunRecord, SweepRecord
 from axsweep.records.series import Sample, Series
 from axsweep.records.user_metrics import USER_PREFIX
-from axsweep.store import lookup, reading
+from axsweep.store import reading
 from axsweep.store.catalogue import metric_keys
 from axsweep.store.database import Database, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, NotFound
@@ -23,7 +23,7 @@ from axsweep.store.location import Location
 from axsweep.store.marks import decisions
 from axsweep.store.masking import masked_rows
 from axsweep.store.migrate import migrate
-from axsweep.store.selection import conditions, conditions_and_links, matches
+from axsweep.store.selection import conditions, conditions_and_links, matches, run_key, sweep_key
 from axsweep.store.sqlite import SQLite
 from axsweep.store.tables import MARK, REFUSAL, RUN, SWEEP, one_of, storable
 from axsweep.store.writing import BATCH_RUNS, Writer
@@ -110,7 +110,7 @@ class History:
     def sweep(self, word: str) -> SweepRecord:
         """By its id, a start that is only its own, or `last`, `last~1` and so on. Raises NotFound."""
         with self._database.transaction("read") as connection:
-            if (key := lookup.sweep_key(connection, word)) is None:
+            if (key := sweep_key(connection, word)) is None:
                 raise NotFound(
                     f'no sweep {word} in {self._database.shown}; list them: axsweep sql "select * from sweeps"'
                 )
@@ -119,7 +119,7 @@ class History:
     def run(self, word: str) -> RunRecord:
         """By its id, or a start that is only its own. Raises NotFound."""
         with self._database.transaction("read") as connection:
-            if (key := lookup.run_key(connection, word)) is None:
+            if (key := run_key(connection, word)) is None:
                 raise NotFound(f"no run {word} in {self._database.shown}; `axsweep show` lists a sweep's runs")
             return reading.records(connection, RUN.c.key == key)[key]
 

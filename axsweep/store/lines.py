@@ -12,7 +12,6 @@ from axsweep.records.run import TAG_PREFIX, Mark, Refusal, RunRecord, SweepRecor
 from axsweep.records.schema import schema_of
 from axsweep.records.series import digest, series_of
 from axsweep.records.typed import Name, PositiveFloat, build, flatten, hints, plain
-from axsweep.store.bare_results import is_bare, producer_of
 from axsweep.store.filters import NULL, REFUSAL_KEYS, Filters
 from axsweep.store.history import History
 
@@ -28,6 +27,8 @@ _WORD_KEYS = (
 )
 _NAMES = ("track", "machine", "model", "video", "backend", "sweep")
 _NOT_A_NUMBER = ("nan", "inf", "infinity")
+_SECTIONS = {"latency", "throughput", "device_throughput", "host_device", "per_operator", "occupancy"}
+_ONLY_FROM_AXSWEEP = {"throughput.loaded_p99_ms", "throughput.fps_interval_pct", "latency.p50_interval_pct"}
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def read_line(document: dict[str, Any], given: dict[str, Any]) -> Line:
         fields.setdefault("schema_version", result["schema_version"])
     _fill_in(fields, given)
     if isinstance(result, dict) and "producer" not in fields:
-        fields["producer"] = producer_of(result, bare=is_bare(document))
+        fields["producer"] = _producer_of(result, bare=is_bare(document))
     if "settings" not in fields:  # axsweep didn't write this line, so what can't be seen must not split a series
         names = {key: name for key in _NAMES if isinstance(name := fields.get(key), str)}
         fields |= {key: " ".join(unicodedata.normalize("NFC", name).split()) for key, name in names.items()}
@@ -120,6 +121,28 @@ def read_line(document: dict[str, Any], given: dict[str, Any]) -> Line:
     for name in (run.id, *(sweep.id for sweep in sweeps)):
         _check_id(name)
     return Line(run, sweeps)
+
+
+def is_bare(document: dict[str, Any]) -> bool:
+    """Whether it is a BenchmarkResult with no run around it."""
+    return "result" not in document and not _SECTIONS.isdisjoint(document)
+
+
+def _producer_of(result: dict[str, Any], *, bare: bool) -> str:
+    """The producer that the result proves. Raises UserError where there is none, as one is never guessed.
+
+    A line's default is axsweep, which holds if its result has nothing that the producers mean differently.
+    """
+    found = flatten(result)
+    if result.get("producer") in ("axsweep", "voyager"):
+        return str(result["producer"])
+    if not _ONLY_FROM_AXSWEEP.isdisjoint(found):
+        return "axsweep"
+    if any(key.endswith(".operator_class") and value == "AxRuntimeModel" for key, value in found.items()):
+        return "voyager"
+    if bare or "occupancy.device_pct" in found:
+        raise UserError("the result doesn't show who made it; give producer=axsweep or producer=voyager")
+    return "axsweep"
 
 
 def _sweep_fields(sweep: SweepRecord) -> dict[str, Any]:

@@ -14,8 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from axsweep.errors import UserError
 from axsweep.records.redact import redact
-from axsweep.store import query_limits
-from axsweep.store.database import ONLY_READS, Database, Purpose, Row
+from axsweep.store.database import MAX_WORKING_MB, ONLY_READS, Database, Purpose, QueryLimits, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, HistoryUnavailable
 from axsweep.store.watched_connection import ServerFrozen, WatchedConnection
 
@@ -98,10 +97,10 @@ class PostgreSQL(Database):
 
     def query(self, sql: str) -> tuple[list[str], list[Row]]:
         with self.transaction("read") as connection, _driver(connection).cursor() as cursor:
-            limits = query_limits.QueryLimits()
+            limits = QueryLimits()
             limits.recursive = re.search(r"\bwith\s+recursive\b", sql, re.IGNORECASE) is not None
             cursor.execute(f"SET LOCAL TIME ZONE 'UTC'; SET LOCAL statement_timeout = {limits.seconds * 1000:.0f}")
-            cursor.execute(_LIMIT_TEMPORARY_FILES.format(kb=query_limits.MAX_WORKING_MB * 10**6 // 1024))
+            cursor.execute(_LIMIT_TEMPORARY_FILES.format(kb=MAX_WORKING_MB * 10**6 // 1024))
             if cursor.connection.info.server_version >= 140000:  # so that the query ends when Ctrl-C has closed us
                 cursor.execute("SET LOCAL client_connection_check_interval = 500")
             for name in ("json", "jsonb"):

@@ -1,25 +1,29 @@
-"""Turn filters into SQL conditions on the table of runs."""
+"""Turn filters into SQL conditions on the table of runs, and a word into the one sweep or run that it names."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, TableClause, and_, exists, or_, select
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.point import built_in_defaults
 from axsweep.records.run import TAG_PREFIX
 from axsweep.records.typed import flatten
-from axsweep.store import lookup
+from axsweep.store.errors import NotFound
 from axsweep.store.filters import INTEGER_KEYS, NULL, RUN_KEYS, SERIES_KEYS, Filters, Term
 from axsweep.store.links import endings, shown_under
-from axsweep.store.tables import FACT, RUN, RUN_FACT, SERIES, fact_key, one_of, storable
+from axsweep.store.tables import FACT, RUN, RUN_FACT, SERIES, SWEEP, fact_key, one_of, storable
 
 Condition = ColumnElement[bool]
 _FREE_SETTINGS = ("env.", "backend.options.", "backend.keys.", "model.inputs.")
 # With one of these, few runs are left to check for a fact. Without, it is quicker to start from the fact.
 _NARROW_KEYS = {"run", "sweep", "series", "model"}
+_LAST = re.compile(r"last(?:~([0-9]{1,9}))?")
+_WHOLE_RUN_ID = re.compile(r".*\.[0-9]+")
+_SHOWN_CHOICES = 3
 
 
 def conditions(connection: Connection, filters: Filters) -> list[Condition]:
@@ -72,7 +76,7 @@ def matches(subject: ColumnElement[Any], term: Term) -> Condition:
 
 
 def sweep_keys(connection: Connection, term: Term) -> list[int]:
-    return [key for word in _texts(term) if (key := lookup.sweep_key(connection, word)) is not None]
+    return [key for word in _texts(term) if (key := sweep_key(connection, word)) is not None]
 
 
 def _texts(term: Term) -> list[str]:
@@ -158,3 +162,33 @@ def _setting(config: str, key: str) -> Any:
     except (ValueError, RecursionError):  # an imported run's `config` can be any text
         return None
     return flatten(point).get(key, built_in_defaults().get(key)) if isinstance(point, dict) else None
+
+
+def sweep_key(connection: Connection, word: str) -> int | None:
+    """By its id, the start of its id, or `last`, `last~1` and so on. Refuses a start that several share."""
+    if (key := _by_id(connection, SWEEP, word)) is not None:
+        return key
+    if last := _LAST.fullmatch(word):
+        newest_first = select(SWEEP.c.key).order_by(SWEEP.c.started_at.desc(), SWEEP.c.id.desc())
+        return connection.scalars(newest_first.offset(int(last[1] or 0)).limit(1)).first()
+    return _by_prefix(connection, SWEEP, "sweep", word)
+
+
+def run_key(connection: Connection, word: str) -> int | None:
+    """By its id or the start of it. `SWEEP.1` is a whole id, so it never stands for `SWEEP.12`."""
+    if (key := _by_id(connection, RUN, word)) is not None or _WHOLE_RUN_ID.fullmatch(word):
+        return key
+    return _by_prefix(connection, RUN, "run", word)
+
+
+def _by_id(connection: Connection, table: TableClause, word: str) -> int | None:
+    return connection.scalars(select(table.c.key).where(table.c.id == storable(word))).first()
+
+
+def _by_prefix(connection: Connection, table: TableClause, noun: str, word: str) -> int | None:
+    start = storable(word)
+    query = select(table.c.key, table.c.id).where(table.c.id.between(start, start + "\U0010ffff")).order_by(table.c.id)
+    found = connection.execute(query.limit(_SHOWN_CHOICES)).all() if word else []
+    if len(found) > 1:
+        raise NotFound(f"{word} is the start of several {noun}s, such as {', '.join(row.id for row in found)}")
+    return found[0].key if found else None

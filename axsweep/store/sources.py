@@ -10,12 +10,11 @@ from axsweep.errors import UserError
 from axsweep.formatting import counted
 from axsweep.records.run import Refusal, SweepRecord
 from axsweep.records.schema import implausible_numbers
-from axsweep.store.bare_results import date_of, is_bare
-from axsweep.store.dates import read_dates
+from axsweep.store.dates import date_in_path, read_dates
 from axsweep.store.documents import Documents
 from axsweep.store.filters import Filters
 from axsweep.store.history import open_history
-from axsweep.store.lines import REFUSALS, Line, lines_of, read_line, take_refusals
+from axsweep.store.lines import REFUSALS, Line, is_bare, lines_of, read_line, take_refusals
 from axsweep.store.location import is_url, locate
 from axsweep.store.table_rows import Spelling, table_lines
 
@@ -27,6 +26,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv")
 _BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"  # spaces and byte order marks
 
 Placed = tuple[str, Line]  # with where it is, for messages
+_DATE_KEYS = ("started_at", "timestamp", "date")
 
 
 def refusal(place: str, cause: object) -> UserError:
@@ -114,8 +114,9 @@ class SourceReader:
         """`given`, with the date that the result or its path holds, if nothing else gives one."""
         if "started_at" in given or (document.get("started_at") and not is_bare(document)):
             return given
+        stated = [str(document[key]) for key in _DATE_KEYS if document.get(key)] if is_bare(document) else []
         try:
-            if (text := date_of(document, path)) is None:
+            if (text := stated[0] if stated else date_in_path(path) if path else None) is None:
                 return given
             dates = read_dates({text: "its date"}, self._spelling.date_order, self._spelling.zone)
         except UserError as error:

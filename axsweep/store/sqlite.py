@@ -14,9 +14,8 @@ from sqlalchemy import Connection, QueuePool, TableClause, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from axsweep.errors import UserError
-from axsweep.store.database import ONLY_READS, Database, Purpose, Row
+from axsweep.store.database import ONLY_READS, Database, Purpose, QueryLimits, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, HistoryUnavailable
-from axsweep.store.query_limits import QueryLimits
 
 # SQLite's own wait is deaf to Ctrl-C, so it is kept short and repeated.
 _WAIT_STEP_S = 0.25

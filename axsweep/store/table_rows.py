@@ -15,10 +15,9 @@ from axsweep.records.run import TAG_PREFIX
 from axsweep.records.schema import SCHEMAS, finite, schema_of
 from axsweep.records.typed import PositiveInt, build
 from axsweep.records.user_metrics import USER_PREFIX, is_full_name, short_name, user_metric_named
-from axsweep.store.cells import decimal_mark, is_blank, read_number
 from axsweep.store.dates import read_dates
 from axsweep.store.documents import Documents
-from axsweep.store.spreadsheet import Row, read_sheet
+from axsweep.store.spreadsheet import Row, decimal_mark, is_blank, read_number, read_sheet
 
 LEFT_OUT = ""  # the name of a column that the user doesn't want
 # A table lacks the settings and the CPU behind a series' id, so the id is kept as a setting to hold series apart.

@@ -74,7 +74,7 @@ def test_the_first_host_that_answers_is_used(postgresql_url):
 def test_a_role_that_may_not_limit_temporary_files_is_limited_in_time(postgresql_server, postgresql_url, monkeypatch):
     store(postgresql_url, make_run())
     execute(postgresql_url, "CREATE ROLE plain LOGIN PASSWORD 'pw'; GRANT pg_read_all_data TO plain")
-    monkeypatch.setattr("axsweep.store.query_limits.MAX_RECURSIVE_SECONDS", 0.2)
+    monkeypatch.setattr("axsweep.store.database.MAX_RECURSIVE_SECONDS", 0.2)
     with open_history(locate(postgresql_server.url(postgresql_url.rpartition("/")[2], "plain", "pw"))) as history:
         assert history.query("select count(*) from runs")[1] == [(1,)]
         with pytest.raises(UserError, match=r"over 0\.2 s"):

@@ -72,7 +72,7 @@ def test_a_faulty_query_gives_the_databases_reason(history):
 
 
 def test_an_endless_query_is_refused(history, monkeypatch):
-    monkeypatch.setattr("axsweep.store.query_limits.MAX_ROWS", 100)
+    monkeypatch.setattr("axsweep.store.database.MAX_ROWS", 100)
     with pytest.raises(UserError, match="over 100 rows"):
         history.query(ENDLESS + "select i from n")
 
@@ -94,7 +94,7 @@ WIDE = "with recursive n(i, t) as (select 1, '" + "x" * 100_000 + "' union all s
 def test_a_query_past_a_limit_is_refused_and_the_next_is_answered(history, monkeypatch, query, limit, value, message):
     history.add_runs([make_run()])
     with monkeypatch.context() as lowered:
-        lowered.setattr(f"axsweep.store.query_limits.{limit}", value)
+        lowered.setattr(f"axsweep.store.database.{limit}", value)
         with pytest.raises(UserError, match=message):
             history.query(query)
     assert history.query("select count(*) from runs")[1] == [(1,)]
