@@ -1,9 +1,13 @@
-"""One sweep gives one sample of a metric: a night. Frames and runs are never samples."""
+"""One sweep gives one sample of a metric: a night. Frames and runs are never samples.
 
-from collections.abc import Iterable
+Energy figures that cover different sensors are kept apart.
+"""
+
+from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from axsweep.records.energy import ENERGY_METRICS
 from axsweep.records.series import Sample
 
 
@@ -58,6 +62,11 @@ def nights_of(sweeps: Iterable[list[Sample]], column: int) -> list[Night]:
     return nights
 
 
+def value_of(runs: list[Sample], column: int) -> float | None:
+    """The same for one sweep, and only its value."""
+    return next((night.value for night in nights_of([runs], column)), None)
+
+
 def _draws(runs: list[Sample], values: list[float]) -> tuple[float, ...]:
     """A round is as many runs as were planned, so that each draw has the noise of a night."""
     planned = [value for run, value in zip(runs, values, strict=True) if not run.confirmation]
@@ -65,3 +74,26 @@ def _draws(runs: list[Sample], values: list[float]) -> tuple[float, ...]:
     size = len(planned) or 1
     rounds = [planned, *(again[start : start + size] for start in range(0, len(again), size))]
     return tuple(median(group) for group in rounds if group)
+
+
+def newest_sensors(samples: Sequence[Sample], metric: str) -> str | None:
+    """The sensors behind the newest figure of an energy metric. None for any other metric."""
+    if metric not in ENERGY_METRICS:
+        return None
+    return next((sample.sensors for sample in reversed(samples) if sample.sensors and counts(sample)), None)
+
+
+def sensor_sets(samples: Sequence[Sample], metric: str) -> list[str | None]:
+    """Each set of sensors behind an energy metric. Any other metric has one, which is None."""
+    return list(dict.fromkeys(s.sensors for s in samples if s.sensors)) if metric in ENERGY_METRICS else [None]
+
+
+def comparable(samples: list[Sample], metric: str, sensors: str | None) -> list[Sample]:
+    """For an energy metric, the samples without those that other sensors measured. For any other, all of them."""
+    if metric not in ENERGY_METRICS:
+        return samples
+    return [sample for sample in samples if sample.sensors in (None, sensors)]
+
+
+def sensors_changed(before: str | None, after: str | None) -> str:
+    return f"The sensors differ: {before} against {after}."

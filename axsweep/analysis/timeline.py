@@ -6,10 +6,10 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from axsweep.analysis import find_changes
-from axsweep.analysis.nights import by_sweep, nights_of
-from axsweep.analysis.sensors import comparable, sensor_sets, sensors_changed
+from axsweep.analysis.nights import by_sweep, comparable, nights_of, sensor_sets, sensors_changed
 from axsweep.analysis.units import reason_between
-from axsweep.records.series import Sample
+from axsweep.records.run import RunRecord
+from axsweep.records.series import Sample, Series
 
 State = Literal["ok", "excluded", "broken"]
 
@@ -33,6 +33,14 @@ class Moment(NamedTuple):
     units_change: str | None = None  # the reason, on the first sweep after a break
     disturbed: bool = False  # the value rests on a run that the host disturbed
     p99_too_few_frames: bool = False
+
+
+class Past(NamedTuple):
+    series: Series
+    sweeps: dict[str, list[Sample]]  # by id, oldest first
+    timelines: list[list[Moment]]  # one for each metric
+    facts: dict[str, dict[str, str]]  # each run's provenance, by its id
+    records: dict[str, RunRecord]  # of the accepted runs, and of the newest that are broken or excluded
 
 
 def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment]:

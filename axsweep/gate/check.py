@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from axsweep.analysis.labels import labels
-from axsweep.analysis.nights import Night, nights_of
+from axsweep.analysis.nights import Night, value_of
 from axsweep.analysis.units import changes_between, metric_named, reason_between
 from axsweep.formatting import figure
 from axsweep.gate import explain, scope
@@ -106,7 +106,9 @@ def _on_limit(
         return replace(verdict, explanation=(f"Its runs have no {limit.metric}; filter this series out.",))
     verdict = replace(verdict, run=night.samples[0].run, value=night.value, confirmations=len(night.draws) - 1)
     if limit.holds(night.value):
-        if (count := SAMPLE_COUNTS.get(limit.metric)) and too_few(frames := _median_of(night, columns.index(count))):
+        if (count := SAMPLE_COUNTS.get(limit.metric)) and too_few(
+            frames := value_of(night.samples, columns.index(count))
+        ):
             words = f"Its p99 is from too few frames: {frames:g}, where it needs {LEAST_FOR_P99}; raise the budget."
             return replace(verdict, explanation=(words,))
         return replace(verdict, kind="limit met")
@@ -114,10 +116,6 @@ def _on_limit(
         f"{figure(night.value)} {metric_named(limit.metric).unit} breaks --{limit.side} {limit.metric}={limit.value:g}."
     )
     return replace(verdict, kind="limit broken", explanation=(words,))
-
-
-def _median_of(night: Night, column: int) -> float | None:
-    return next((each.value for each in nights_of([night.samples], column)), None)
 
 
 def _units_notes(history: History, subjects: list[Subject]) -> Iterator[str]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 from operator import attrgetter
 
-from axsweep.analysis.nights import Night, by_sweep, counts, nights_of
-from axsweep.analysis.sensors import comparable, newest_sensors
+from axsweep.analysis.nights import Night, by_sweep, comparable, counts, newest_sensors, nights_of
 from axsweep.gate.gated import GatedMetric, gated_metrics, gates_output
 from axsweep.gate.missing import Runs
 from axsweep.gate.output import FINGERPRINTS, changed_outputs

@@ -1,8 +1,7 @@
 """The best points of each model and video on each machine."""
 
 from axsweep.analysis.intervals import median_interval
-from axsweep.analysis.nights import by_sweep, counts, nights_of
-from axsweep.analysis.sensors import comparable, newest_sensors
+from axsweep.analysis.nights import by_sweep, comparable, counts, newest_sensors, nights_of, value_of
 from axsweep.analysis.tradeoff import Candidate, Choice, choose
 from axsweep.queries.lookup import records_of
 from axsweep.records.run import RunRecord
@@ -21,9 +20,7 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
         newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([_calmest(runs)], 0))
         if (night := next(newest, None)) is None:
             continue
-        p99, window, frames = (
-            next((each.value for each in nights_of([night.samples], column)), None) for column in (1, 2, 3)
-        )
+        p99, window, frames = (value_of(night.samples, column) for column in (1, 2, 3))
         fps = median_interval([sample.values[0] or 0.0 for sample in night.samples])
         cores = series.cores or (None if window is None else round(window))
         sensors = newest_sensors(night.samples, _ENERGY)
@@ -36,7 +33,7 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
             p99,
             night.samples[0].disturbed,
             p99 is not None and too_few(frames),
-            next((each.value for each in nights_of([comparable(night.samples, _ENERGY, sensors)], 4)), None),
+            value_of(comparable(night.samples, _ENERGY, sensors), 4),
             sensors,
         )
         group = groups.setdefault((series.machine, series.cpu_model, series.cpu_count, series.model, series.video), {})

@@ -8,8 +8,7 @@ from axsweep.analysis.causes import differences, facts_of, host_state
 from axsweep.analysis.comparison import Comparison, Line, Pair, judged_together
 from axsweep.analysis.intervals import Interval, change_interval, change_with_p_value, median_interval
 from axsweep.analysis.labels import fields_of, spelt
-from axsweep.analysis.nights import by_sweep, counts, nights_of
-from axsweep.analysis.sensors import comparable, newest_sensors, sensors_changed
+from axsweep.analysis.nights import by_sweep, comparable, counts, newest_sensors, nights_of, sensors_changed
 from axsweep.analysis.stages import stage_moves
 from axsweep.analysis.tails import sweeps_with_too_few_frames, with_sample_counts
 from axsweep.analysis.units import meanings, metric_named, reason_between

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from axsweep.analysis.causes import FACT_NAMES, Difference, differences, facts_of
 from axsweep.analysis.nights import by_sweep
-from axsweep.analysis.pasts import Past
 from axsweep.analysis.tails import sweeps_with_too_few_frames, with_sample_counts
-from axsweep.analysis.timeline import Moment, moments_of
+from axsweep.analysis.timeline import Moment, Past, moments_of
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.groups import batches
 from axsweep.queries.lookup import records_of

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from axsweep import __version__
 from axsweep.analysis.labels import labels
-from axsweep.analysis.pasts import Past
+from axsweep.analysis.timeline import Past
 from axsweep.analysis.tradeoff import NEAR_PEAK, Choice
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.errors import Exit

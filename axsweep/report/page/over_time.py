@@ -5,8 +5,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from axsweep.analysis.causes import differences
-from axsweep.analysis.pasts import Past
-from axsweep.analysis.timeline import Moment
+from axsweep.analysis.timeline import Moment, Past
 from axsweep.analysis.units import metric_named
 from axsweep.formatting import shown
 from axsweep.records.run import RunRecord
