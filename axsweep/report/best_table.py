@@ -1,6 +1,7 @@
 """The best points as a table."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import NEAR_PEAK, Candidate, Choice
@@ -21,17 +22,7 @@ from axsweep.report.table import Column, Table
 def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Sequence[str], *, for_people: bool) -> Table:
     names = labels(candidate.series for choice in choices for candidate in choice.candidates)
     rows = [
-        {
-            "pick": pick,
-            "label": names[candidate.series.id],
-            **series_cells(candidate.series),
-            **interval_cells("fps", candidate.fps),
-            **{key: getattr(candidate, key) for key in ("window", "loaded_p99_ms", "run", "started_at", "disturbed")},
-            "p99_too_few_frames": candidate.p99_too_few_frames,
-            "of_fastest_pct": 100 * candidate.fps.value / choice.fastest.fps.value
-            if choice.fastest.fps.value
-            else None,
-        }
+        _row(candidate, names) | {"pick": pick, "of_fastest_pct": _percent_of(choice.fastest, candidate)}
         for choice in choices
         if choice.fastest and choice.smallest
         for pick, candidate in _picks(choice.fastest, choice.smallest, for_people)
@@ -61,15 +52,7 @@ def energy_table(
     """`picks` are the points that take the least energy."""
     candidates = [candidate for choice in choices for candidate in choice.candidates]
     names = labels(candidate.series for candidate in candidates)
-    rows = [
-        {
-            **pick._asdict(),
-            "label": names[pick.series.id],
-            **series_cells(pick.series),
-            **interval_cells("fps", pick.fps),
-        }
-        for pick in picks
-    ]
+    rows = [_row(pick, names) for pick in picks]
     columns = [
         Column("label", "point"),
         *SERIES_COLUMNS,
@@ -89,6 +72,15 @@ def energy_table(
         )
     remarks += _misses(choices, names, max_p99_ms) if max_p99_ms else ()
     return Table(columns, rows, f"The point with the least energy per frame{_limit(max_p99_ms)}", [*remarks, *notes])
+
+
+def _row(candidate: Candidate, names: dict[str, str]) -> dict[str, Any]:
+    cells = series_cells(candidate.series) | interval_cells("fps", candidate.fps)
+    return candidate._asdict() | cells | {"label": names[candidate.series.id]}
+
+
+def _percent_of(fastest: Candidate, candidate: Candidate) -> float | None:
+    return 100 * candidate.fps.value / fastest.fps.value if fastest.fps.value else None
 
 
 def _limit(max_p99_ms: float | None) -> str:

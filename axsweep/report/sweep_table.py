@@ -17,7 +17,7 @@ from axsweep.records.run import RunRecord, without_replaced
 from axsweep.records.schema import UNITS_CHANGES, metrics_of
 from axsweep.records.series import series_of
 from axsweep.records.tails import too_few
-from axsweep.report.cells import p99_columns, p99_notes
+from axsweep.report.cells import interval_cells, p99_columns, p99_notes
 from axsweep.report.table import Column, Table
 from axsweep.report.user_columns import user_columns
 
@@ -89,43 +89,37 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
 
 
 def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
-    good = [(metrics_of(run), run) for run in repeats if run.status == "ok"]
-    row: dict[str, Any] = dict.fromkeys([*_METRICS, "fps_low", "fps_high"])
-    for name in _METRICS:
-        if values := [value for metrics, _ in good if (value := metrics.get(name)) is not None]:
-            interval = median_interval(values)
-            row |= {name: interval.value} | (
-                {"fps_low": interval.low, "fps_high": interval.high} if name == "fps" else {}
-            )
-    typical = sorted(good, key=lambda pair: pair[0].get("fps") or 0)[len(good) // 2][1] if good else repeats[0]
-    frames = [count for metrics, _ in good if (count := metrics.get("frames")) is not None]
-    disturbed = [run for _, run in good if run.disturbance]
-    verdict, statuses = (
-        bottleneck(disturbed[0] if 2 * len(disturbed) >= len(good) > 0 else typical),
-        Counter(run.status for run in repeats),
-    )
-    return (
-        row
-        | _energy([run for _, run in good])
-        | {
-            "machine": ",".join(sorted({run.machine for run in repeats})),
-            "schema_version": typical.schema_version,
-            "runs": len(repeats),
-            "bottleneck": verdict.label if verdict else None,
-            "status": ", ".join(f"{n} {status}" if len(statuses) > 1 else status for status, n in statuses.items()),
-            "run": typical.id,
-            "disturbed": len(disturbed),
-            "p99_too_few_frames": row["loaded_p99_ms"] is not None and too_few(median(frames) if frames else None),
-        }
-    )
+    good = [run for run in repeats if run.status == "ok"]
+    metrics = {run.id: metrics_of(run) for run in good}
+
+    def values(name: str, runs: Sequence[RunRecord] = good) -> list[float]:
+        return [value for run in runs if (value := metrics[run.id].get(name)) is not None]
+
+    # Energy figures are compared only among the runs that have the newest one's sensors.
+    sensors = next(filter(None, map(sensors_of, reversed(good))), None)
+    same_sensors = [run for run in good if sensors and sensors_of(run) == sensors]
+    typical = sorted(good, key=lambda run: metrics[run.id].get("fps") or 0)[len(good) // 2] if good else repeats[0]
+    disturbed = [run for run in good if run.disturbance]
+    verdict = bottleneck(disturbed[0] if 2 * len(disturbed) >= len(good) > 0 else typical)
+    statuses = Counter(run.status for run in repeats)
+    return {
+        **{name: _median(values(name)) for name in _METRICS},
+        **{name: _median(values(name, same_sensors)) for name in _ENERGY},
+        **interval_cells("fps", median_interval(fps) if (fps := values("fps")) else None),
+        "energy_sensors": sensors,
+        "machine": ",".join(sorted({run.machine for run in repeats})),
+        "schema_version": typical.schema_version,
+        "runs": len(repeats),
+        "bottleneck": verdict.label if verdict else None,
+        "status": ", ".join(f"{n} {status}" if len(statuses) > 1 else status for status, n in statuses.items()),
+        "run": typical.id,
+        "disturbed": len(disturbed),
+        "p99_too_few_frames": bool(values("loaded_p99_ms")) and too_few(_median(values("frames"))),
+    }
 
 
-def _energy(runs: Sequence[RunRecord]) -> dict[str, Any]:
-    """The medians of the runs that have the newest one's sensors."""
-    sensors = next(filter(None, map(sensors_of, reversed(runs))), None)
-    alike = [metrics_of(run) for run in runs if sensors and sensors_of(run) == sensors]
-    values = {name: [value for metrics in alike if (value := metrics.get(name)) is not None] for name in _ENERGY}
-    return {name: median(each) if each else None for name, each in values.items()} | {"energy_sensors": sensors}
+def _median(values: Sequence[float]) -> float | None:
+    return median(values) if values else None
 
 
 def _interval(row: dict[str, Any]) -> str:
