@@ -15,7 +15,7 @@ from axsweep.queries.lookup import chosen_by
 from axsweep.records.run import Mark
 from axsweep.records.series import Series
 from axsweep.report.cells import some
-from axsweep.report.marks_table import marks_table
+from axsweep.report.gate_table import marks_table
 from axsweep.store import Location, locate, open_history
 
 LINKS_SHOWN = 10

@@ -18,7 +18,8 @@ from axsweep.queries.best import RECENT_SWEEPS, choices, runs_behind
 from axsweep.queries.lookup import chosen_by, newest
 from axsweep.queries.timelines import pasts
 from axsweep.records.run import SweepRecord
-from axsweep.report.page import METRICS, render_page, series_order
+from axsweep.report.page.document import render_page, series_order
+from axsweep.report.page.over_time import METRICS
 from axsweep.store import Filters, History, open_history
 
 

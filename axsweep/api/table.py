@@ -77,10 +77,8 @@ class Table(Sequence[Row]):
         return self._as_text(map(_preview, self._parts("table")))
 
     def _repr_html_(self) -> str:
-        from axsweep.report.html_table import html_table, html_text
-
         parts = [*map(_preview, self._parts("table")), *self._messages]
-        return "\n".join(html_text(part) if isinstance(part, str) else html_table(part) for part in parts)
+        return "\n".join(layout.html_text(part) if isinstance(part, str) else layout.html_table(part) for part in parts)
 
     def _as_text(self, parts: Iterable[Part]) -> str:
         write_parts(parts, out := StringIO(), "table")

@@ -1,15 +1,16 @@
-"""The gate's findings as a table, with the explanations beneath it."""
+"""The gate's findings as a table, with the explanations beneath it, and the table of people's decisions."""
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from axsweep.errors import Exit
 from axsweep.formatting import shown
 from axsweep.gate.verdicts import EXITS, KINDS, Findings, Kind, Verdict
 from axsweep.groups import grouped
-from axsweep.report.cells import FOR_PEOPLE, SERIES_COLUMNS, percent, series_cells, some
+from axsweep.records.run import Decision
+from axsweep.report.cells import FOR_PEOPLE, SERIES_COLUMNS, minute, percent, series_cells, some
 from axsweep.report.table import Column, Table
 
 MOST_ROWS = 40
@@ -72,6 +73,19 @@ def gate_table(findings: Findings, format_name: str, *, everything: bool = False
     # A terminal's notes are single lines, and these are paragraphs.
     spaced = ["\n\n".join(notes)] if notes and format_name == "table" else notes
     return Table(columns, list(map(_row, verdicts)), headline(findings), spaced)
+
+
+def marks_table(decisions: Sequence[Decision]) -> Table:
+    rows = [{**vars(mark), "name": mark.name, "runs": runs, "series": series} for mark, runs, series in decisions]
+    any_undone = any(row["undone_at"] for row in rows)
+    columns = [
+        Column("name"),
+        *(Column(key, for_people=False) for key in ("kind", "at")),
+        *map(Column, ("runs", "series")),
+        Column("undone_at", "undone (UTC)", lambda row: minute(row["undone_at"] or "-"), for_people=any_undone),
+        Column("reason"),
+    ]
+    return Table(columns, rows)
 
 
 def _row(verdict: Verdict) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any, TextIO
 
 from axsweep.formatting import aligned, screen_width, shown
@@ -13,6 +14,8 @@ from axsweep.records.typed import plain
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$!#@]|(?<![^\W_])_|_(?![^\W_])")
 _LONGEST_RULE = 60
+# Jupyter would set the text between two dollar signs as mathematics.
+_NO_MATHEMATICS = 'class="tex2jax_ignore mathjax_ignore"'
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", escaped).replace("\n", "<br>")
 
 
-def cells_for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
+def _cells_for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
     """Headings, whether each column holds numbers, and the cells."""
     columns = [column for column in table.columns if column.for_people]
     numeric = [any(isinstance(row.get(column.key), int | float) for row in table.rows) for column in columns]
@@ -50,7 +53,7 @@ def cells_for_people(table: Table) -> tuple[list[str], list[bool], list[list[str
 
 
 def _write_terminal(table: Table, out: TextIO) -> None:
-    headings, numeric, cells = cells_for_people(table)
+    headings, numeric, cells = _cells_for_people(table)
     lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (headings, *cells)]
     widths = [max(map(screen_width, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * min(width, _LONGEST_RULE) for width in widths])
@@ -62,13 +65,29 @@ def _write_terminal(table: Table, out: TextIO) -> None:
 
 
 def _write_markdown(table: Table, out: TextIO) -> None:
-    headings, numeric, cells = cells_for_people(table)
+    headings, numeric, cells = _cells_for_people(table)
     lines = [[markdown_text(cell) for cell in row] for row in (headings, *cells)]
     lines.insert(1, ["---:" if right else "---" for right in numeric])
     if table.title:
         out.write(f"**{markdown_text(table.title)}**\n\n")
     out.writelines(f"| {' | '.join(line)} |\n" for line in lines)
     out.writelines(f"\n{markdown_text(note)}\n" for note in table.notes)
+
+
+def html_text(text: str) -> str:
+    return f'<pre {_NO_MATHEMATICS} style="white-space: pre-wrap">{escape(printable(text))}</pre>'
+
+
+def html_table(table: Table) -> str:
+    headings, numeric, cells = _cells_for_people(table)
+
+    def line(tag: str, texts: list[str]) -> str:
+        aligned = zip(texts, ("right" if right else "left" for right in numeric), strict=True)
+        return "".join(f'<{tag} style="text-align: {side}">{escape(printable(text))}</{tag}>' for text, side in aligned)
+
+    body = "".join(f"<tr>{line('td', row)}</tr>" for row in cells)
+    grid = f"<table {_NO_MATHEMATICS}><thead><tr>{line('th', headings)}</tr></thead><tbody>{body}</tbody></table>"
+    return "".join([html_text(table.title) if table.title else "", grid, *map(html_text, table.notes)])
 
 
 def _write_json(table: Table, out: TextIO) -> None:

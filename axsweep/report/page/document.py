@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
@@ -16,13 +17,12 @@ from axsweep.analysis.tradeoff import NEAR_PEAK, Choice
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.errors import Exit
 from axsweep.formatting import shown
-from axsweep.gate.verdicts import EXITS, Findings
+from axsweep.gate.verdicts import EXITS, KINDS, Findings, Verdict
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import RunRecord, SweepRecord, timestamp
 from axsweep.records.series import Series
 from axsweep.report.cells import minute, percent
 from axsweep.report.gate_table import outcome_of
-from axsweep.report.page.attention import is_fresh, news_first
 from axsweep.report.page.embedding import sendable
 from axsweep.report.page.over_time import METRICS, Stories, entry_of
 from axsweep.report.page.scaling import scaling_cards
@@ -41,7 +41,7 @@ def render_page(
     runs: Iterable[list[RunRecord]],
 ) -> Iterator[str]:
     """The document in parts. `runs` has those behind each choice. It and `pasts` are used up before this returns."""
-    findings, stories = list(map(news_first, findings)), Stories()
+    findings, stories = list(map(_news_first, findings)), Stories()
     entries = sorted((entry_of(past, stories) for past in pasts), key=lambda entry: series_order(entry.series))
     series = [entry.series for entry in entries]
     verdicts = [verdict for each in findings for verdict in each.verdicts]  # the most urgent first
@@ -76,6 +76,16 @@ def render_page(
 
 def series_order(series: Series) -> tuple[Any, ...]:
     return series.model, series.video, series.machine, series.track, series.backend or "", series.cores or 0
+
+
+def _news_first(findings: Findings) -> Findings:
+    verdicts = sorted(findings.verdicts, key=lambda each: (KINDS.index(each.kind), not _is_fresh(each, findings)))
+    return replace(findings, verdicts=verdicts)
+
+
+def _is_fresh(verdict: Verdict, findings: Findings) -> bool:
+    """Whether a change began with the sweep that was judged. Those come first, since the others aren't news."""
+    return any(sweep.id == verdict.sweep and sweep.started_at <= (verdict.since or "") for sweep in findings.sweeps)
 
 
 def _facets(series: list[Series]) -> dict[str, dict[str, list[str]]]:
@@ -113,7 +123,7 @@ def _environment() -> Environment:
         "failing_kinds": list(EXITS),
         "metric_named": metric_named,
         "outcome_of": outcome_of,
-        "is_fresh": is_fresh,
+        "is_fresh": _is_fresh,
         "near_peak": f"{NEAR_PEAK:.0%}",
         "version": __version__,
         "written_at": timestamp(),
