@@ -9,7 +9,7 @@ from axsweep.host.lock import machine_lock
 from axsweep.probes.energy import energy_findings
 from axsweep.probes.fitness import Finding, findings, machine_findings
 from axsweep.probes.host import HostMonitor
-from axsweep.probes.level_zero import describe_devices
+from axsweep.probes.level_zero.collector import describe_devices
 from axsweep.report import table as layout
 
 _WATCH_S = 1.0

@@ -40,11 +40,11 @@ class LevelZero(Counters):
     period_ms: PositiveFloat = 1.0
 
     def check(self, env: Mapping[str, str]) -> None:
-        from axsweep.probes.level_zero import check_available
+        from axsweep.probes.level_zero.collector import check_available
 
         check_available(self, env)
 
     def probes(self, env: Mapping[str, str]) -> list[Probe]:
-        from axsweep.probes.level_zero import Collector
+        from axsweep.probes.level_zero.collector import Collector
 
         return [Collector(self, env)]

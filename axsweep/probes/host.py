@@ -19,14 +19,10 @@ _CALIBRATION_ROUNDS = 4
 
 
 class Snapshot(NamedTuple):
-    """Counters that only grow: the fields of `CpuTimes`, and the CPU quota's periods."""
+    """Counters that only grow."""
 
-    wall_s: float
-    total_s: float
-    busy_s: float
-    steal_s: float
-    own_s: float
-    periods: int
+    times: CpuTimes
+    periods: int  # of the CPU quota
     throttled_periods: int
 
 
@@ -40,24 +36,21 @@ def _calibrate_ms() -> list[float]:
     return times
 
 
-def _quota_periods() -> tuple[int, int]:
+def _snapshot() -> Snapshot:
+    times = CpuTimes.now()
     for folder in cgroups("cpu"):
         stat = dict(line.split() for line in read_kernel_file(folder / "cpu.stat").splitlines())
         if int(stat.get("nr_periods", 0)):
-            return int(stat["nr_periods"]), int(stat["nr_throttled"])
-    return 0, 0
-
-
-def _snapshot() -> Snapshot:
-    return Snapshot(*CpuTimes.now(), *_quota_periods())
+            return Snapshot(times, int(stat["nr_periods"]), int(stat["nr_throttled"]))
+    return Snapshot(times, 0, 0)
 
 
 def readings_between(before: Snapshot, after: Snapshot) -> dict[str, float | None]:
-    change = Snapshot(*(later - earlier for earlier, later in zip(before, after, strict=True)))  # type: ignore[arg-type]
+    spent, periods = after.times.since(before.times), after.periods - before.periods
     return {
-        "other_cpu_cores": max(0.0, change.busy_s - change.own_s) / change.wall_s,
-        "steal_pct": 100 * change.steal_s / change.total_s if change.total_s > 0 else None,
-        "throttled_pct": 100 * change.throttled_periods / change.periods if change.periods > 0 else None,
+        "other_cpu_cores": spent.others_s / spent.wall_s,
+        "steal_pct": 100 * spent.steal_s / spent.total_s if spent.total_s > 0 else None,
+        "throttled_pct": 100 * (after.throttled_periods - before.throttled_periods) / periods if periods > 0 else None,
     }
 
 
@@ -109,4 +102,4 @@ class HostMonitor(Probe):
             "temperature_c": _hottest_c(self._before_c),
             "calibration_ms": statistics.median(self._calibration_ms + _calibrate_ms()),
         }
-        return Evidence(after.wall_s - self._before.wall_s, len(cpus), readings, _provenance(cpus))
+        return Evidence(after.times.wall_s - self._before.times.wall_s, len(cpus), readings, _provenance(cpus))

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from axsweep.probes.level_zero import Collector
+from axsweep.probes.level_zero.collector import Collector
 from axsweep.records.point import Counters
 from tests.counters.fake_gpu import mark, wait_until
 

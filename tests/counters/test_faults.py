@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from axsweep.errors import UserError
-from axsweep.probes.level_zero import Collector, check_available, describe_devices, loader
+from axsweep.probes.level_zero import loader
+from axsweep.probes.level_zero.collector import Collector, check_available, describe_devices
 from axsweep.records.point import Counters
 from tests.counters.fake_gpu import is_gone, wait_until
 
@@ -118,6 +119,6 @@ def test_python_files_in_the_working_folder_do_not_reach_the_collector(gpu, tmp_
 
 
 def test_importing_the_package_loads_no_driver_and_no_heavy_library():
-    script = "import sys, axsweep.probes.level_zero; print(*sys.modules)"
+    script = "import sys, axsweep.probes.level_zero.collector; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"ctypes", "numpy", "axsweep.probes.level_zero.loader"} & set(loaded)

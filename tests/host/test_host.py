@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from axsweep.host.load import CpuTimes
 from axsweep.host.machine import cpu_model_in
 from axsweep.probes.fitness import notes_on
 from axsweep.probes.host import Evidence, HostMonitor, Snapshot, readings_between
@@ -19,7 +20,7 @@ def test_a_cpu_is_named_without_its_clock_reading():
 
 
 def test_readings_are_shares_of_what_passed():
-    before, after = Snapshot(10, 100, 50, 1, 5, 100, 0), Snapshot(20, 140, 80, 3, 20, 200, 25)
+    before, after = Snapshot(CpuTimes(10, 100, 50, 1, 5), 100, 0), Snapshot(CpuTimes(20, 140, 80, 3, 20), 200, 25)
     assert readings_between(before, after) == pytest.approx(
         {"other_cpu_cores": 1.5, "steal_pct": 5, "throttled_pct": 25}
     )

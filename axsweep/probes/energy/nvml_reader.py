@@ -16,9 +16,8 @@ def _answer(value: object) -> None:
 
 
 def _read(nvml: Any, gpu: Any, counts_energy: bool | None) -> float:
-    return float(
-        (nvml.nvmlDeviceGetTotalEnergyConsumption if counts_energy else nvml.nvmlDeviceGetPowerUsage)(gpu) / 1e3
-    )
+    read = nvml.nvmlDeviceGetTotalEnergyConsumption if counts_energy else nvml.nvmlDeviceGetPowerUsage
+    return float(read(gpu) / 1e3)
 
 
 def _counts_energy(nvml: Any, gpu: Any) -> bool | None:

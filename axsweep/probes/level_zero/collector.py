@@ -1,4 +1,8 @@
-"""Start the collector's process, wait for its answers, and outlast its faults."""
+"""Start the collector's process, wait for its answers, and outlast its faults.
+
+The process reads pass marks on standard input, a line each, until FINISH. It writes lines of JSON: `{"answer": ...}`,
+`{"error": ...}`, or `{}` to show that it is still at work.
+"""
 
 import json
 import os
@@ -14,9 +18,9 @@ from typing import Any, Self
 
 from axsweep.errors import UserError
 from axsweep.probes import LevelZero, Observations, Probe
-from axsweep.probes.level_zero.protocol import FINISH
 from axsweep.records.typed import build
 
+FINISH = b"."
 SILENCE_LIMIT_S = 30.0  # a process that owes an answer and is silent for this long has hung
 _EXIT_LIMIT_S = 2.0
 _MAX_PERIOD_NS = 2**32 - 1
@@ -90,7 +94,9 @@ class _Process:
 def _start_streaming(config: LevelZero, env: Mapping[str, str], cleanup: ExitStack) -> _Process:
     if not 1 <= config.period_ms * 1e6 <= _MAX_PERIOD_NS:
         raise UserError(f"counters.period_ms must be from 0.000001 to 4294, not {config.period_ms:g}")
-    return _Process([config.group, str(round(config.period_ms * 1e6))], env, cleanup)
+    process = _Process([config.group, str(round(config.period_ms * 1e6))], env, cleanup)
+    process.answer()
+    return process
 
 
 def _stop_streaming(process: _Process) -> list[Observations]:
@@ -114,7 +120,6 @@ class Collector(Probe):
         with ExitStack() as cleanup:
             try:
                 self._process = _start_streaming(self._config, self._env, cleanup)
-                self._process.answer()
                 self.marks_fd = self._process.marks_fd
             except (UserError, OSError) as error:
                 cleanup.close()
@@ -145,9 +150,7 @@ def check_available(config: LevelZero, env: Mapping[str, str] | None = None) -> 
     """Raises UserError, with the remedy, unless the group really streams. It claims the counters for a moment."""
     try:
         with ExitStack() as cleanup:
-            process = _start_streaming(config, env or {}, cleanup)
-            process.answer()
-            _stop_streaming(process)
+            _stop_streaming(_start_streaming(config, env or {}, cleanup))
     except (UserError, OSError) as error:
         raise UserError(f"counters={config.kind}: {error}. To measure without counters, give counters=none") from None
 

@@ -12,8 +12,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from axsweep.errors import UserError
+from axsweep.probes.level_zero.collector import FINISH
 from axsweep.probes.level_zero.devices import BUFFER_REPORTS, Stream, devices_with, find_devices
-from axsweep.probes.level_zero.protocol import FINISH
 from axsweep.probes.level_zero.recording import Recording
 from axsweep.records.typed import plain
 
