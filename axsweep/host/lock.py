@@ -3,11 +3,13 @@
 import contextlib
 import fcntl
 import os
+import re
 import threading
+import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from axsweep.errors import UserError
-from axsweep.host.lock_holder import describe_holder
 
 # Not under $TMPDIR, which differs between users and between Slurm jobs.
 _DEFAULT_PATH = "/tmp/axsweep.lock"
@@ -34,12 +36,12 @@ def _open(path: str) -> int:
 
 def _wait_for(descriptor: int, path: str, say: Callable[[str], None]) -> None:
     """Says who holds the lock, and says so again if that changes, as when the holder is suspended."""
-    taken, holder = threading.Event(), describe_holder(descriptor)
+    taken, holder = threading.Event(), _describe_holder(descriptor)
     say(f"Another axsweep is using this machine; waiting for its lock, {path}\n{holder}".rstrip())
 
     def follow(known: str) -> None:
         while not taken.wait(_LOOK_AGAIN_S):
-            if (now := describe_holder(descriptor)) not in ("", known):
+            if (now := _describe_holder(descriptor)) not in ("", known):
                 say(known := now)
 
     follower = threading.Thread(target=follow, args=[holder], daemon=True)
@@ -67,3 +69,29 @@ def machine_lock(say: Callable[[str], None]) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def _describe_holder(descriptor: int) -> str:
+    """A sentence, or nothing where the holder cannot be seen, as from another container.
+
+    Its command line is never shown, since it may hold a secret.
+    """
+    import psutil
+
+    with contextlib.suppress(OSError, psutil.Error):
+        if (pid := _holder(descriptor)) is not None:
+            process = psutil.Process(pid)
+            started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(process.create_time()))
+            held = f"It is held by process {pid} of user {process.username()}, running since {started}."
+            if process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
+                return f"{held} That process is stopped, as by Ctrl-Z: `fg` or `kill -CONT {pid}` lets it go on."
+            return held
+    return ""
+
+
+def _holder(descriptor: int) -> int | None:
+    file, listing = os.fstat(descriptor), Path("/proc/locks").read_text()
+    locks = re.findall(rf"^\d+: FLOCK +\w+ +WRITE +([1-9]\d*) (\w+:\w+):{file.st_ino} ", listing, re.M)
+    # On an overlay or Btrfs, the device in the list may not be the one that `stat` gives.
+    device = f"{os.major(file.st_dev):02x}:{os.minor(file.st_dev):02x}"
+    return next((int(pid) for pid, listed in locks if listed == device or len(locks) == 1), None)

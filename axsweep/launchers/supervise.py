@@ -11,7 +11,6 @@ from typing import Any
 from axsweep.errors import UserError
 from axsweep.host.lock import machine_lock
 from axsweep.inputs.files import with_real_paths
-from axsweep.launchers.building import build_job
 from axsweep.launchers.job import Job, Machine
 from axsweep.launchers.passwords import reveal, scrub
 from axsweep.launchers.process import Ended, Worker, started_worker
@@ -19,9 +18,13 @@ from axsweep.probes import Observations
 from axsweep.probes.energy import EnergyMeter, with_energy_per_frame
 from axsweep.probes.host import HostMonitor
 from axsweep.records.checkout import CHECKOUT_VARIABLE
+from axsweep.records.durations import build_allowance
+from axsweep.records.point import Budget, Counters
 from axsweep.records.run import Outcome, RunRecord, timestamp
 from axsweep.records.schema import schema_of
 from axsweep.records.typed import plain
+
+_ONE_FRAME = Budget(warmup=1, iterations=1, frames=1, device_frames=1)
 
 
 def make_run(
@@ -64,7 +67,11 @@ def affinity(cpus: list[int] | None) -> Iterator[None]:
 def _build_and_measure(
     job: Job, machine: Machine, started_at: str, lock_fd: int, typed_urls: Mapping[str, str]
 ) -> RunRecord:
-    if building := build_job(job):
+    """A back end that builds its engine first gets a run of one frame for that, outside the run's own timeout."""
+    if allowance_s := build_allowance(job.spec.point, job.spec.timeout_s):
+        video = replace(job.spec.point.video, rate=None)
+        point = replace(job.spec.point, video=video, cameras=None, budget=_ONE_FRAME, counters=Counters())
+        building = replace(job, spec=replace(job.spec, point=point, timeout_s=allowance_s))
         build = _measure(building, machine, started_at, lock_fd, typed_urls)
         if build.status not in ("ok", "partial"):
             failure = Outcome(build.status, f"while building the engine: {build.error}")
