@@ -21,11 +21,9 @@ class Exit(IntEnum):
 class UserError(Exception):
     """Says what failed, with which value, and what to do. The command line prints it and exits 2."""
 
-    table: "Table | None" = None  # what could be answered in spite of the fault
-
     def __init__(self, message: object, *, table: "Table | None" = None) -> None:
         super().__init__(message)
-        self.table = table
+        self.table = table  # what could be answered in spite of the fault
 
 
 class Faults(UserError):

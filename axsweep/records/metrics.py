@@ -3,6 +3,10 @@
 from typing import Literal, NamedTuple
 
 Better = Literal["higher", "lower"] | None
+LARGEST = 1e15  # that can be a measurement
+SMALLEST = 1e-100  # but for 0; a ratio to anything smaller may overflow
+_LARGEST_UNNAMED = 1e100  # a number that the catalogue doesn't name may be a time in nanoseconds
+_MAY_BE_NEGATIVE = ("fps_drift_pct", "temperature_c")
 
 
 class Metric(NamedTuple):
@@ -99,3 +103,11 @@ _METRICS = [
 ]
 
 CATALOGUE = {metric.name: metric for metric in _METRICS}
+
+
+def is_plausible(metric: str, value: float) -> bool:
+    """False for a placeholder or damage, such as an fps of -1. `metric` may also be as in per_operator.nms.mean_ms."""
+    named = metric in CATALOGUE or metric.startswith("per_operator.")
+    if value < 0 and named and metric not in _MAY_BE_NEGATIVE:
+        return False
+    return value == 0 or SMALLEST <= abs(value) <= (LARGEST if named else _LARGEST_UNNAMED)

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from axsweep.errors import UserError, suggestion
-from axsweep.records.plausible import LARGEST, SMALLEST, is_plausible
+from axsweep.records.metrics import LARGEST, SMALLEST, is_plausible
 from axsweep.records.run import RunRecord
 from axsweep.records.typed import flatten
 

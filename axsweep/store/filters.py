@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple, get_args
 
 from axsweep.errors import UserError, suggestion
-from axsweep.records.ages import parse_age
+from axsweep.records.durations import parse_age
 from axsweep.records.run import Status, timestamp
 
 SERIES_KEYS = ("series", "track", "model", "video", "backend", "cores", "producer")
