@@ -11,6 +11,7 @@ from omegaconf.errors import InterpolationResolutionError, OmegaConfBaseExceptio
 from axsweep.config.keys import DEFAULTS, BrokenConfigs, is_known
 from axsweep.config.search_path import ConfigSearchPath
 from axsweep.errors import UserError
+from axsweep.records.typed import with_leaves
 
 MAX_STEPS = 1000
 MAX_CHARACTERS = 1_000_000
@@ -63,7 +64,7 @@ class Interpolator:
                 "hydra": {name: {key: hydra[name][key] for key in keys} for name, keys in _HYDRA_VALUES.items()}
             }
         try:
-            config = OmegaConf.create(_counted(_over_defaults(tree, DEFAULTS)))
+            config = OmegaConf.create(with_leaves(_over_defaults(tree, DEFAULTS), _counted))
             OmegaConf.copy_cache(self._previous, config)
             self._previous = config
             return dict(_values(wanted, config))
@@ -94,10 +95,6 @@ def needs_resolving(value: Any) -> bool:
 
 def _counted(value: Any) -> Any:
     """Passes each interpolation through `_count`, and points `${hydra:...}` at this point's own `hydra` node."""
-    if isinstance(value, dict):
-        return {key: _counted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_counted(item) for item in value]
     if isinstance(value, str):
         return _INNERMOST.sub(r"\1${axsweep.count:\2}", re.sub(r"(?<!\\)\$\{hydra:\s*", "${hydra.", value))
     return value

@@ -13,6 +13,7 @@ from hydra.errors import HydraException
 from axsweep.config.keys import FILE_KEYS, GROUPS, HYDRA_PLUG_INS, MAX_POINTS, hydra_refusal
 from axsweep.config.search_path import ConfigSearchPath
 from axsweep.errors import UserError
+from axsweep.records.typed import with_leaves
 
 DELETE = object()  # the value of `~key`
 _MAX_BRACKETS = 20
@@ -116,12 +117,4 @@ def _by_hydra(key: str, text: str, search_path: ConfigSearchPath) -> Any:
     values = list(override.sweep_iterator()) if override.is_sweep_override() else [value]
     if any(isinstance(each, Glob | RangeSweep) for each in values):
         raise UserError(f"{key}={text}: glob() and range() must stand alone; list the values instead")
-    return _unquoted(values)
-
-
-def _unquoted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _unquoted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_unquoted(item) for item in value]
-    return value.text if isinstance(value, QuotedString) else value
+    return with_leaves(values, lambda each: each.text if isinstance(each, QuotedString) else each)

@@ -7,19 +7,17 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from axsweep.records.run import RunRecord, Status
-from axsweep.records.typed import plain
+from axsweep.records.typed import plain, with_leaves
 
 
 def digest(value: Any) -> str:
     """A short, stable identifier of JSON data. 2.0 is 2, since tools such as jq rewrite the one as the other."""
-    return hashlib.sha256(json.dumps(_whole_numbers(plain(value)), sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(with_leaves(plain(value), _whole_number), sort_keys=True).encode()).hexdigest()[
+        :16
+    ]
 
 
-def _whole_numbers(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _whole_numbers(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_whole_numbers(item) for item in value]
+def _whole_number(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -64,6 +64,13 @@ def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def with_leaves(data: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of nested dicts and lists, with every other value passed through `change`."""
+    if isinstance(data, dict):
+        return {key: with_leaves(item, change) for key, item in data.items()}
+    return [with_leaves(item, change) for item in data] if isinstance(data, list) else change(data)
+
+
 @cache
 def hints(kind: type) -> dict[str, Any]:
     """The type of each field of a dataclass."""
