@@ -14,16 +14,13 @@ from axsweep.records.run import Decision, Mark, Refusal, RunRecord, SweepRecord
 from axsweep.records.series import Sample, Series
 from axsweep.records.user_metrics import USER_PREFIX
 from axsweep.store import reading
-from axsweep.store.catalogue import metric_keys
 from axsweep.store.database import Database, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, NotFound
 from axsweep.store.filters import REFUSAL_KEYS, Filters
-from axsweep.store.links import endings
 from axsweep.store.location import Location
 from axsweep.store.marks import decisions
-from axsweep.store.masking import masked_rows
 from axsweep.store.migrate import migrate
-from axsweep.store.selection import conditions, conditions_and_links, matches, run_key, sweep_key
+from axsweep.store.selection import conditions, conditions_and_links, endings, matches, run_key, sweep_key
 from axsweep.store.sqlite import SQLite
 from axsweep.store.tables import MARK, REFUSAL, RUN, SWEEP, one_of, storable
 from axsweep.store.writing import BATCH_RUNS, Writer
@@ -100,7 +97,7 @@ class History:
     def user_metrics(self) -> list[str]:
         """The full name of each meaning that a user metric has had."""
         with self._database.transaction("read") as connection:
-            return [name for name in metric_keys(connection) if name.startswith(USER_PREFIX)]
+            return [name for name in reading.metric_keys(connection) if name.startswith(USER_PREFIX)]
 
     def sweeps(self, filters: Filters = EVERYTHING) -> list[SweepRecord]:
         """Oldest first: those with a matching run, and runless ones if only sweep, track or machine is filtered."""
@@ -167,7 +164,7 @@ class History:
     def query(self, sql: str) -> tuple[list[str], list[Row]]:
         """The column names and all the rows of one read-only statement, in which nothing is a parameter."""
         names, rows = self._database.query(storable(sql))
-        return names, masked_rows(names, rows)
+        return names, reading.masked_rows(names, rows)
 
 
 @contextmanager

@@ -58,9 +58,10 @@ def lines_of(history: History, filters: Filters) -> Iterator[dict[str, Any]]:
     without_runs = [_sweep_fields(sweep) for sweep in sweeps.values() if not sweep.stored]
     for run in history.records(filters):
         sweep = sweeps.get(run.sweep) or history.sweep(run.sweep)
+        elapsed = datetime.fromisoformat(run.started_at) - datetime.fromisoformat(sweep.started_at)
         about = {
             "sweep_planned": sweep.planned,
-            "sweep_elapsed_s": _seconds_between(sweep.started_at, run.started_at),
+            "sweep_elapsed_s": elapsed.total_seconds(),
             "sweep_machine": sweep.machine if sweep.machine != run.machine else None,
             "sweep_track": sweep.track if sweep.track != run.track else None,
             "sweep_clock_behind_s": sweep.clock_behind_s or None,
@@ -151,10 +152,6 @@ def _sweep_fields(sweep: SweepRecord) -> dict[str, Any]:
 
 def _stated(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
-
-
-def _seconds_between(earlier: str, later: str) -> float:
-    return (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds()
 
 
 def _fill_in(fields: dict[str, Any], given: dict[str, Any]) -> None:

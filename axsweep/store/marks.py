@@ -1,4 +1,4 @@
-"""Store, list and undo marks. An undone mark moves to a table of its own, which no statistic reads."""
+"""Store and list marks. An undone mark moves to a table of its own, which no statistic reads."""
 
 from collections import defaultdict
 from collections.abc import Sequence

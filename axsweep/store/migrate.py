@@ -4,9 +4,9 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from axsweep.shipped import shipped_folder
-from axsweep.store.catalogue import publish_catalogue
 from axsweep.store.database import Database
 from axsweep.store.errors import HistoryError, HistoryReadOnly, HistoryUnavailable
+from axsweep.store.writing import publish_catalogue
 
 # Public, and so there in every later release: they tell a newer history from another program's Alembic database.
 _OUR_NAMES = {"alembic_version", "runs", "units_changes"}

@@ -1,9 +1,13 @@
-"""Turn rows into records. Each function runs inside its caller's transaction."""
+"""Turn rows into records. Each function runs inside its caller's transaction.
+
+What leaves a history is masked, since one that an earlier release wrote may hold secrets. Series keep their ids.
+"""
 
 import json
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import attrgetter
 from sys import intern
 from typing import Any
@@ -11,20 +15,20 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func, null, or_, select
 
 from axsweep.records.energy import ENERGY_METRICS
-from axsweep.records.redact import redactor
+from axsweep.records.redact import Redactor, redactor
 from axsweep.records.run import Counter, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS
-from axsweep.records.series import Sample, Series
-from axsweep.records.user_metrics import UserMetric, short_name
-from axsweep.store.catalogue import metric_keys
+from axsweep.records.series import MaskedSettings, Sample, Series, series_of
+from axsweep.records.user_metrics import UserMetric, full_name, short_name
+from axsweep.store.database import Row
 from axsweep.store.errors import HistoryError
 from axsweep.store.filters import Filters
 from axsweep.store.marks import marks_of_runs
-from axsweep.store.masking import masked_run, masked_series
 from axsweep.store.selection import Condition, conditions, matches, sweep_keys
 from axsweep.store.tables import (
     FACT,
     MARK,
+    METRIC,
     RECORD,
     RUN,
     RUN_FACT,
@@ -34,6 +38,12 @@ from axsweep.store.tables import (
     one_of,
     storable,
 )
+
+
+def metric_keys(connection: Connection) -> dict[str, int]:
+    """By each metric's full name, in the order in which the history met them."""
+    query = select(METRIC.c.key, METRIC.c.name, METRIC.c.unit, METRIC.c.better).order_by(METRIC.c.key)
+    return {full_name(*meaning): key for key, *meaning in connection.execute(query)}
 
 
 def sweeps_matching(connection: Connection, filters: Filters) -> list[Condition]:
@@ -74,7 +84,7 @@ def series(connection: Connection, where: Sequence[Condition], links: dict[int, 
     rows = connection.execute(select(SERIES).where(one_of(SERIES.c.key, runs))).all()
     ordered = sorted(rows, key=lambda row: (runs[row.key][0], row.model, row.video, row.cores or 0, row.id))
     masks = redactor()
-    return {row.key: (masked_series(Series(**json.loads(row.definition)), masks), runs[row.key][1]) for row in ordered}
+    return {row.key: (_masked_series(Series(**json.loads(row.definition)), masks), runs[row.key][1]) for row in ordered}
 
 
 def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
@@ -92,7 +102,7 @@ def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
         fields["user_metrics"] = {name: UserMetric(**each) for name, each in fields.get("user_metrics", {}).items()}
         fields["marks"] = [mark for mark in marks.get(key, ()) if not mark.undone_at]
         fields["undone_marks"] = [mark for mark in marks.get(key, ()) if mark.undone_at]
-        found[key] = masked_run(RunRecord(**fields), masks)
+        found[key] = _masked_run(RunRecord(**fields), masks)
     return found
 
 
@@ -163,3 +173,31 @@ def provenance(connection: Connection, where: Sequence[Condition], names: Sequen
     for keys, shared in by_keys.items():
         shared.update(sorted(facts[key] for key in keys.split()))
     return found
+
+
+def _masked_series(series: Series, masks: Redactor) -> Series:
+    fields = {name: masks.data(getattr(series, name), name) for name in ("model", "video", "settings")}
+    if (masked := replace(series, **fields)) == series:
+        return series
+    return replace(masked, settings=MaskedSettings(masked.settings, series))
+
+
+def _masked_run(run: RunRecord, masks: Redactor) -> RunRecord:
+    masked = masks.record(run)
+    if masked is run or series_of(masked) == series_of(run):
+        return masked
+    return replace(masked, settings=MaskedSettings(masked.settings, series_of(run)))
+
+
+def masked_rows(names: Sequence[str], rows: list[Row]) -> list[Row]:
+    """The rows of a user's query, changed in place. A `value` is judged by the `name` beside it, if there is one."""
+    masks = redactor()
+    name_column = names.index("name") if "name" in names else None
+    for column, heading in enumerate(names):
+        for number, row in enumerate(rows):
+            if isinstance(cell := row[column], str | dict | list):
+                key = str(row[name_column]) if heading == "value" and name_column is not None else heading
+                masked = masks.output(cell) if key == "error" and isinstance(cell, str) else masks.data(cell, key)
+                if masked != cell:
+                    rows[number] = (*row[:column], masked, *row[column + 1 :])
+    return rows

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import PurePath
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, TableClause, and_, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, TableClause, and_, case, exists, or_, select
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.point import built_in_defaults
@@ -14,8 +14,7 @@ from axsweep.records.run import TAG_PREFIX
 from axsweep.records.typed import flatten
 from axsweep.store.errors import NotFound
 from axsweep.store.filters import INTEGER_KEYS, NULL, RUN_KEYS, SERIES_KEYS, Filters, Term
-from axsweep.store.links import endings, shown_under
-from axsweep.store.tables import FACT, RUN, RUN_FACT, SERIES, SWEEP, fact_key, one_of, storable
+from axsweep.store.tables import FACT, MARK, RUN, RUN_FACT, SERIES, SWEEP, fact_key, one_of, storable
 
 Condition = ColumnElement[bool]
 _FREE_SETTINGS = ("env.", "backend.options.", "backend.keys.", "model.inputs.")
@@ -192,3 +191,35 @@ def _by_prefix(connection: Connection, table: TableClause, noun: str, word: str)
     if len(found) > 1:
         raise NotFound(f"{word} is the start of several {noun}s, such as {', '.join(row.id for row in found)}")
     return found[0].key if found else None
+
+
+def shown_under(links: dict[int, int], chosen: Collection[int] | None) -> dict[int, int]:
+    """By a linked series' key, the last of the `chosen` series that continue it. None chooses all."""
+    found = {}
+    for first in links:
+        chain = [first]
+        while chain[-1] in links and links[chain[-1]] not in chain:
+            chain.append(links[chain[-1]])
+        # Two histories that linked opposite ways make a circle when they are merged. Its series stay apart.
+        if chain[-1] not in links and (later := [key for key in chain[1:] if chosen is None or key in chosen]):
+            found[first] = later[-1]
+    return found
+
+
+def endings(connection: Connection) -> list[Row[int, str, str | None, int | None]]:
+    """The last mark on each series that was retired or linked and not measured since, with its successor's key."""
+    later, successor = RUN.alias(), SERIES.alias()
+    ended_at = case((RUN.c.started_at < MARK.c.at, RUN.c.started_at), else_=MARK.c.at)  # a run's date may be wrong
+    measured_again = exists().where(
+        later.c.series_key == RUN.c.series_key, later.c.started_at > ended_at, later.c.sweep_key != RUN.c.sweep_key
+    )
+    query = (
+        select(SERIES.c.key, SERIES.c.id, MARK.c.continues_as, successor.c.key.label("successor"))
+        .select_from(MARK)
+        .join(RUN, RUN.c.key == MARK.c.run_key)
+        .join(SERIES, SERIES.c.key == RUN.c.series_key)
+        .outerjoin(successor, successor.c.id == MARK.c.continues_as)
+        .where(MARK.c.kind.in_(("retire", "link")), ~measured_again)
+        .order_by(MARK.c.at)
+    )
+    return list({row.key: row for row in connection.execute(query)}.values())

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 from itertools import count
@@ -11,15 +12,16 @@ from sqlalchemy import Connection, TableClause, func, select, update
 
 from axsweep.groups import batches
 from axsweep.records.energy import ENERGY_METRICS, sensors_of
+from axsweep.records.metrics import CATALOGUE
 from axsweep.records.redact import redactor
 from axsweep.records.run import TAG_PREFIX, Mark, Refusal, RunRecord, SweepRecord
-from axsweep.records.schema import HEADLINE_METRICS, finite, metrics_of, schema_of, stages_of
+from axsweep.records.schema import HEADLINE_METRICS, UNITS_CHANGES, finite, metrics_of, schema_of, stages_of
 from axsweep.records.series import series_of
 from axsweep.records.typed import plain
 from axsweep.records.user_metrics import USER_PREFIX, full_name
-from axsweep.store.catalogue import publish_catalogue
 from axsweep.store.database import Database, Row
 from axsweep.store.marks import merge_marks
+from axsweep.store.reading import metric_keys
 from axsweep.store.tables import (
     COUNTER,
     FACT,
@@ -32,6 +34,7 @@ from axsweep.store.tables import (
     SERIES,
     STAGE,
     SWEEP,
+    UNITS_CHANGE,
     fact_key,
     one_of,
     storable,
@@ -50,6 +53,23 @@ def _cameras_of(run: RunRecord) -> int | None:
 
 def _row(*values: Any) -> Row:
     return tuple([storable(value) if isinstance(value, str) else value for value in values])
+
+
+def publish_catalogue(database: Database, connection: Connection) -> dict[str, int]:
+    """Add the metrics and units changes that are missing, and change none. Returns each metric's key by full name."""
+    keys = metric_keys(connection)
+    new_keys = count(len(keys) + 1)
+    if metrics := [(next(new_keys), *metric) for metric in CATALOGUE.values() if metric.name not in keys]:
+        database.insert(connection, METRIC, metrics)
+        keys |= {name: key for key, name, *_ in metrics}
+
+    producers: dict[Row, list[str]] = defaultdict(list)
+    for change in UNITS_CHANGES:
+        producers[change[1:]].append(change.producer)
+    published = {row[:4] for row in connection.execute(select(UNITS_CHANGE))}
+    if changes := [(*change, ", ".join(names)) for change, names in producers.items() if change[:4] not in published]:
+        database.insert(connection, UNITS_CHANGE, changes)
+    return keys
 
 
 class Writer:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import axsweep as api
 from axsweep.records.run import Mark
-from axsweep.store.links import shown_under
+from axsweep.store.selection import shown_under
 from tests.gate.builders import nightly, noisy, store
 
 IMPORTED = {"track": "default", "backend": None, "cpu_model": None, "cpu_count": None, "settings": {}, "prefix": "old"}
