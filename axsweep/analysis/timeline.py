@@ -43,12 +43,13 @@ class Past(NamedTuple):
     records: dict[str, RunRecord]  # of the accepted runs, and of the newest that are broken or excluded
 
 
-def moments_of(samples: Sequence[Sample], metrics: Sequence[str]) -> list[Moment]:
-    """`metrics` names the samples' values: the metric, then its other meanings. Changes are sought within each."""
+def moments_of(samples: Sequence[Sample], metrics: Sequence[str], columns: Sequence[str]) -> list[Moment]:
+    """Changes are sought within each of `metrics`: one, then its other meanings. `columns` names the values."""
     sweeps = by_sweep(samples)
     found: dict[str, Moment] = {}
     sensors_in: dict[str, str | None] = {}  # by sweep
-    for (column, metric), sensors in product(enumerate(metrics), sensor_sets(samples, metrics[0])):
+    for metric, sensors in product(metrics, sensor_sets(samples, metrics[0])):
+        column = columns.index(metric)
         nights = nights_of((comparable(runs, metric, sensors) for runs in sweeps.values()), column)
         sensors_in |= {night.sweep: sensors for night in nights} if sensors else {}
         values = [night.value for night in nights]

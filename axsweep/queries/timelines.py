@@ -28,7 +28,7 @@ def timelines(history: History, filters: Filters, metric: str) -> Iterator[Timel
     metrics = meanings(metric_named(metric).name, history.user_metrics())
     columns = with_sample_counts(metrics)
     for series, samples in history.samples(filters, columns):
-        if moments := moments_of(samples, metrics):
+        if moments := moments_of(samples, metrics, columns):
             brief = sweeps_with_too_few_frames(samples, metric, columns)
             yield Timeline(series, [m._replace(p99_too_few_frames=True) if m.sweep in brief else m for m in moments])
 
@@ -52,22 +52,16 @@ def remarks(history: History, moments: Sequence[Moment]) -> dict[str, list[str |
 def pasts(history: History, filters: Filters, metrics: Sequence[str]) -> Iterator[Past]:
     """Several metrics of each series, with what explains them. Memory holds a few series at a time."""
     names = [meanings(metric) for metric in metrics]
-    found = history.samples(filters, [name for each in names for name in each])
-    for batch in batches(found, RUNS_AT_ONCE, lambda pair: len(pair[1])):
+    columns = [name for each in names for name in each]
+    for batch in batches(history.samples(filters, columns), RUNS_AT_ONCE, lambda pair: len(pair[1])):
         facts = history.provenance(filters.where(series=[series.id for series, _ in batch]), FACT_NAMES)
         records = records_of(history, (run for _, samples in batch for run in _worth_reading(samples)))
         for series, samples in batch:
-            yield Past(series, by_sweep(samples), list(_timelines(samples, names)), facts, records)
+            yield Past(
+                series, by_sweep(samples), [moments_of(samples, each, columns) for each in names], facts, records
+            )
 
 
 def _worth_reading(samples: list[Sample]) -> list[str]:
     odd = [sample.run for sample in samples if sample.status != "ok" or sample.excluded]
     return [*odd[-CAUSES_READ:], *(sample.run for sample in samples if sample.accepted)]
-
-
-def _timelines(samples: list[Sample], names: list[list[str]]) -> Iterator[list[Moment]]:
-    start = 0
-    for each in names:
-        end = start + len(each)
-        yield moments_of([Sample(*sample[:8], sample.values[start:end], *sample[9:]) for sample in samples], each)
-        start = end

@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from axsweep import __version__
@@ -24,7 +24,7 @@ from axsweep.records.series import Series
 from axsweep.report.cells import minute, percent
 from axsweep.report.gate_table import outcome_of
 from axsweep.report.page.embedding import sendable
-from axsweep.report.page.over_time import METRICS, Stories, entry_of
+from axsweep.report.page.over_time import METRICS, Stories, entry_of, packed_stories
 from axsweep.report.page.scaling import scaling_cards
 from axsweep.report.page.stages import stages_cards
 
@@ -50,27 +50,23 @@ def render_page(
         (files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
         "".join((own / name).read_text("utf-8") for name in _SCRIPTS),
     ]
-    return (
-        _environment()
-        .get_template("page.html")
-        .generate(
-            filters=filters,
-            sweeps=sweeps,
-            facets=_facets(series),
-            findings=findings,
-            scaling=scaling_cards(chosen),
-            stages=list(stages_cards(chosen, runs)),
-            entries=entries,
-            broken_last={entry.series.id for entry in entries if entry.latest and entry.latest.state == "broken"},
-            names=labels(series),
-            standing={series.id: verdict for verdict in reversed(verdicts) for series in verdict.series},
-            noise_pct={verdict.series[0].id: verdict.noise_pct for verdict in verdicts if verdict.metric == "fps"},
-            stories=stories.packed(),
-            metrics=[[metric_named(name) for name in meanings(metric)] for metric in METRICS],
-            style=Markup((own / "page.css").read_text("utf-8")),
-            scripts=list(map(Markup, scripts)),
-            policy=_policy(scripts),
-        )
+    return _template().generate(
+        filters=filters,
+        sweeps=sweeps,
+        facets=_facets(series),
+        findings=findings,
+        scaling=scaling_cards(chosen),
+        stages=list(stages_cards(chosen, runs)),
+        entries=entries,
+        broken_last={entry.series.id for entry in entries if entry.latest and entry.latest.state == "broken"},
+        names=labels(series),
+        standing={series.id: verdict for verdict in reversed(verdicts) for series in verdict.series},
+        noise_pct={verdict.series[0].id: verdict.noise_pct for verdict in verdicts if verdict.metric == "fps"},
+        stories=packed_stories(stories),
+        metrics=[[metric_named(name) for name in meanings(metric)] for metric in METRICS],
+        style=Markup((own / "page.css").read_text("utf-8")),
+        scripts=list(map(Markup, scripts)),
+        policy=_policy(scripts),
     )
 
 
@@ -107,7 +103,7 @@ def _policy(scripts: list[str]) -> str:
     )
 
 
-def _environment() -> Environment:
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -128,7 +124,7 @@ def _environment() -> Environment:
         "version": __version__,
         "written_at": timestamp(),
     }
-    return environment
+    return environment.get_template("page.html")
 
 
 def _ids(series: Iterable[Series]) -> str:

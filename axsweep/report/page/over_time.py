@@ -1,10 +1,10 @@
 """What happened over time: each series as a line of the page's list, and as packed data for its charts."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from axsweep.analysis.causes import differences
+from axsweep.analysis.causes import Difference, differences
 from axsweep.analysis.timeline import Moment, Past
 from axsweep.analysis.units import metric_named
 from axsweep.formatting import shown
@@ -17,6 +17,8 @@ METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms")
 TREND_SWEEPS = 40
 TREND_HEIGHT = 20
 Facts = dict[str, dict[str, str]]
+# What a hover says of a run: its sweep, its commit and what changed. Many runs share one, so they are numbered.
+Stories = dict[tuple[str, str | None, tuple[Difference, ...]], int]
 
 
 class Entry(NamedTuple):
@@ -29,22 +31,13 @@ class Entry(NamedTuple):
     data: str
 
 
-class Stories:
-    """What a hover says of a run: its sweep, its commit and what changed. Many runs share one, so they are numbered."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[tuple[Any, ...], int] = {}
-
-    def number(self, sweep: str, commit: str | None, changes: tuple[Hashable, ...]) -> int:
-        return self._numbers.setdefault((sweep, commit, changes), len(self._numbers))
-
-    def packed(self) -> str:
-        return packed(
-            [
-                [sendable(sweep), commit and sendable(commit), [sendable(str(change)) for change in changes]]
-                for sweep, commit, changes in self._numbers
-            ]
-        )
+def packed_stories(stories: Stories) -> str:
+    return packed(
+        [
+            [sendable(sweep), commit and sendable(commit), [sendable(str(change)) for change in changes]]
+            for sweep, commit, changes in stories
+        ]
+    )
 
 
 def entry_of(past: Past, stories: Stories) -> Entry:
@@ -70,7 +63,8 @@ def _sweeps(sweeps: dict[str, list[Sample]], facts: Facts, stories: Stories) -> 
         commit = now.get("git.commit")
         commit = commit and commit[:10] + (", with uncommitted changes" if now.get("git.dirty") == "true" else "")
         # A broken run lacks the facts that only a finished one has, and that is no change.
-        numbers.append(stories.number(sweep, commit, tuple(each for each in changes if good or each.after)))
+        story = sweep, commit, tuple(each for each in changes if good or each.after)
+        numbers.append(stories.setdefault(story, len(stories)))
         times.append(sample.started_at[:19])
         # A run's id is usually its sweep's and a number, and the number alone packs far smaller.
         head, _, tail = sample.run.rpartition(".")
