@@ -25,6 +25,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def minute(moment: str) -> str:
+    return moment[:16].replace("T", " ")
+
+
 def screen_width(text: str) -> int:
     """In a terminal's cells: a Chinese character takes two, and a combining accent none."""
     if text.isascii():

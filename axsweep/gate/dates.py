@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
+from axsweep.formatting import minute
 from axsweep.gate.verdicts import Verdict
 from axsweep.records.run import SweepRecord
 
@@ -34,19 +35,16 @@ def misdated(machine: str, judged: SweepRecord, dated_later: list[SweepRecord]) 
     more = f", as are {len(dated_later) - 1} more" if len(dated_later) > 1 else ""
     if latest is judged and not is_future(judged.started_at):
         return None
+    dated = f"Sweep {latest.id} is dated {minute(latest.started_at)} UTC"
     if latest is judged:
-        what = f"Sweep {judged.id} is dated {_minute(judged)}, in the future."
+        what = f"{dated}, in the future."
     elif is_future(latest.started_at):
-        what = f"Sweep {latest.id} is dated {_minute(latest)}, in the future{more}, so {judged.id} was judged."
+        what = f"{dated}, in the future{more}, so {judged.id} was judged."
     else:
-        what = f"The clock went back: sweep {judged.id} is dated {_minute(judged)}, "
-        what += f"but it began after {latest.id}, which is dated {_minute(latest)}."
+        what = f"The clock went back: sweep {judged.id} is dated {minute(judged.started_at)} UTC, "
+        what += f"but it began after {latest.id}, which is dated {minute(latest.started_at)} UTC."
     wrong = latest if is_future(latest.started_at) else judged
     remedy = (
         f"Set the clock right. If that sweep's date is wrong: axsweep exclude {shlex.quote(wrong.id)} --reason TEXT"
     )
     return Verdict("misdated", machine, wrong.id, explanation=(what, remedy))
-
-
-def _minute(sweep: SweepRecord) -> str:
-    return f"{sweep.started_at[:10]} {sweep.started_at[11:16]} UTC"

@@ -82,11 +82,8 @@ def _outdone(link: Link, links: Sequence[Link], runs: Mapping[str, list[Sample]]
 
 
 def _check(link: Link, runs: Mapping[str, list[Sample]], ended: Mapping[str, str | None]) -> None:
-    old_runs, new_runs, pair = (
-        runs[link.old.id],
-        runs[link.new.id],
-        f"{_described(link.old)} and {_described(link.new)}",
-    )
+    old_runs, new_runs = runs[link.old.id], runs[link.new.id]
+    pair = f"{_described(link.old)} and {_described(link.new)}"
     if sweep := _shared_sweep(old_runs, new_runs):
         raise UserError(f"sweep {sweep} measured both {pair}, so they are two series; to drop the first, retire it")
     chain = [link.new.id]

@@ -1,17 +1,54 @@
-"""What a named track had and now lacks. It stays missing until it is back, or is retired or linked."""
+"""What a track lacks: the runs of a sweep that was refused or ended early, and series or machines that it had.
+
+A series stays missing until it is back, or is retired or linked.
+"""
 
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from statistics import median
 
+from axsweep.formatting import minute
+from axsweep.gate.dates import age, is_future
 from axsweep.gate.verdicts import Verdict
-from axsweep.records.run import SweepRecord
+from axsweep.records.run import Refusal, SweepRecord
 from axsweep.records.series import Sample, Series
 from axsweep.store import Filters, History
 
 Runs = list[tuple[Series, list[Sample]]]
+CAUSE_LINES = 12
+
+
+def runless(sweeps: Sequence[SweepRecord], max_age: timedelta | None) -> list[Verdict]:
+    """On each machine's newest sweep, if it has no run. It can't be excluded, so it is let go with age."""
+    newest = {sweep.machine: sweep for sweep in sweeps}.values()
+    return [
+        unfinished(sweep, sweep.machine)
+        for sweep in newest
+        if sweep.planned and not sweep.stored and (max_age is None or age(sweep.started_at) <= max_age)
+    ]
+
+
+def unfinished(sweep: SweepRecord, machine: str) -> Verdict:
+    words = f"Only {sweep.stored} of its {sweep.planned} runs are stored. Finish it: axsweep resume {sweep.id}"
+    return Verdict("unfinished", machine, sweep.id, explanation=(words,))
+
+
+def refused(
+    refusals: Sequence[Refusal], sweeps: Sequence[SweepRecord], judged: set[str], max_age: timedelta
+) -> Iterator[Verdict]:
+    """On each machine's newest refusal, unless a sweep has measured since. `judged` are the track's machines."""
+    newest = {each.machine or each.host: each for each in refusals if not is_future(each.at)}
+    for machine, refusal in newest.items():
+        since = {s.machine for s in sweeps if s.stored and s.started_at > refusal.at and not is_future(s.started_at)}
+        # A machine that the track doesn't have may be a typing error, or the host of a config that names another.
+        stray = machine not in judged and (refusal.machine is None or age(refusal.at) > max_age)
+        if machine not in since and not (stray and since):
+            first, *rest = refusal.error.strip().splitlines()[:CAUSE_LINES] or ["no cause was recorded"]
+            when = f"The sweep of {minute(refusal.at)} UTC was refused before it measured"
+            words = (f"{when}: {first}", *rest, "Put that right, and run the sweep again.")
+            yield Verdict("refused", machine, refusal.id, explanation=words)
 
 
 def missed_series(history: History, filters: Filters, earlier: Collection[str], accounted_for: Collection[str]) -> Runs:
@@ -35,11 +72,8 @@ def vanished_series(label: str, sweep: SweepRecord, series: Series, last: Sample
     seen = "It was last measured" if own_track else f"Track {series.track} measured it"
     # Where a whole model has gone, one command serves all its series, and their verdicts share a paragraph.
     if all(each.model != series.model for each in present):
-        old, new, both = (
-            _words(model=series.model),
-            "model=NEW",
-            f" {_words(machine=series.machine, track=series.track)}",
-        )
+        old, new = _words(model=series.model), "model=NEW"
+        both = f" {_words(machine=series.machine, track=series.track)}"
     else:
         old, new, both = f"series={series.id}", "series=NEW", ""
     words = [

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from axsweep.errors import UserError, suggestion
-from axsweep.gate import attempts, dates, missing
+from axsweep.gate import dates, missing
 from axsweep.gate.gated import metrics_read
 from axsweep.gate.missing import Runs
 from axsweep.gate.verdicts import Options, Verdict
@@ -166,12 +166,12 @@ def _heir(judged: Judged, everyone: list[Judged]) -> str | None:
 def failed_attempts(history: History, scope: Scope, options: Options) -> list[Verdict]:
     """On the newest attempts that measured nothing."""
     if scope.named:
-        return attempts.runless([scope.named], None)
+        return missing.runless([scope.named], None)
     filters = options.filters.where(track=scope.track)
-    verdicts = attempts.runless(dates.in_order(history.sweeps(filters)), options.max_age)
+    verdicts = missing.runless(dates.in_order(history.sweeps(filters)), options.max_age)
     if refusals := history.refusals(filters):
         machines = {name for each in scope.judged for name in (each.machine, each.sweep.machine)}
-        verdicts += attempts.refused(
+        verdicts += missing.refused(
             refusals, history.sweeps(Filters().where(track=scope.track)), machines, options.max_age
         )
     return verdicts
@@ -186,7 +186,7 @@ def faults(history: History, judged: Judged, labels: dict[str, str], options: Op
         words = (f"{sample.status}: {cause}", f"Its log: axsweep show {sample.run}")
         yield Verdict("broken", labels[series.id], sweep.id, (series,), sample.run, explanation=words)
     if sweep.stored < (sweep.planned or 0):
-        yield attempts.unfinished(sweep, judged.machine)
+        yield missing.unfinished(sweep, judged.machine)
     else:
         present = [series for series, _ in judged.runs]
         for series, samples in judged.missed:

@@ -63,10 +63,6 @@ def percent(value: float | None) -> str:
     return "-" if value is None else f"{value:+.1f}%"
 
 
-def minute(started_at: str) -> str:
-    return started_at[:16].replace("T", " ")
-
-
 def some(items: Iterable[str], most: int = 5) -> str:
     listed = list(items)
     return "; ".join(listed[:most]) + (f"; and {len(listed) - most} more" if len(listed) > most else "")

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from axsweep.errors import Exit
-from axsweep.formatting import shown
+from axsweep.formatting import minute, shown
 from axsweep.gate.verdicts import EXITS, KINDS, Findings, Kind, Verdict
 from axsweep.groups import grouped
 from axsweep.records.run import Decision
-from axsweep.report.cells import FOR_PEOPLE, SERIES_COLUMNS, minute, percent, series_cells, some
+from axsweep.report.cells import FOR_PEOPLE, SERIES_COLUMNS, percent, series_cells, some
 from axsweep.report.table import Column, Table
 
 MOST_ROWS = 40

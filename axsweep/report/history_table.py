@@ -5,10 +5,10 @@ from typing import Any, cast
 
 from axsweep.analysis.timeline import Moment
 from axsweep.analysis.units import metric_named
-from axsweep.formatting import shown
+from axsweep.formatting import minute, shown
 from axsweep.records.series import Series
 from axsweep.records.user_metrics import USER_PREFIX, short_name
-from axsweep.report.cells import SERIES_COLUMNS, marked, minute, percent, series_cells, some, too_few_note
+from axsweep.report.cells import SERIES_COLUMNS, marked, percent, series_cells, some, too_few_note
 from axsweep.report.chart import sparkline
 from axsweep.report.table import Column, Table
 

@@ -11,14 +11,13 @@ from axsweep.analysis.causes import FINGERPRINT, facts_of
 from axsweep.analysis.labels import spelt
 from axsweep.analysis.units import changes_between
 from axsweep.bench import BenchmarkResult, format_benchmark
-from axsweep.formatting import aligned, shown
+from axsweep.formatting import aligned, minute, shown
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, Stage, metrics_of, stages_of
 from axsweep.records.series import series_of
 from axsweep.records.typed import flatten, plain
 from axsweep.records.user_metrics import USER_PREFIX, UserMetric
-from axsweep.report.cells import minute
 from axsweep.report.table import WRITERS, Column, Table, printable
 
 _OWN_FIELDS = ("id", "sweep", "track", "started_at", "machine", "model", "video", "backend", "cores", "budget")

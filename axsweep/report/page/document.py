@@ -16,12 +16,12 @@ from axsweep.analysis.timeline import Past
 from axsweep.analysis.tradeoff import NEAR_PEAK, Choice
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.errors import Exit
-from axsweep.formatting import shown
+from axsweep.formatting import minute, shown
 from axsweep.gate.verdicts import EXITS, KINDS, Findings, Verdict
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import RunRecord, SweepRecord, timestamp
 from axsweep.records.series import Series
-from axsweep.report.cells import minute, percent
+from axsweep.report.cells import percent
 from axsweep.report.gate_table import outcome_of
 from axsweep.report.page.embedding import sendable
 from axsweep.report.page.over_time import METRICS, Stories, entry_of, packed_stories

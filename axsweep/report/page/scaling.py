@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import Candidate, Choice
-from axsweep.formatting import shown
+from axsweep.formatting import minute, shown
 from axsweep.groups import grouped
 from axsweep.records.series import Series
-from axsweep.report.cells import minute
 from axsweep.report.page.embedding import sendable
 
 
