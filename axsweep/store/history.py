@@ -18,7 +18,6 @@ from axsweep.store.database import Database, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, NotFound
 from axsweep.store.filters import REFUSAL_KEYS, Filters
 from axsweep.store.location import Location
-from axsweep.store.marks import decisions
 from axsweep.store.migrate import migrate
 from axsweep.store.selection import conditions, conditions_and_links, endings, matches, run_key, sweep_key
 from axsweep.store.sqlite import SQLite
@@ -77,7 +76,7 @@ class History:
     def decisions(self, filters: Filters = EVERYTHING) -> list[Decision]:
         """Those that mark a matching run, undone ones included, oldest first."""
         with self._database.transaction("read") as connection:
-            return decisions(connection, *conditions(connection, filters))
+            return reading.decisions(connection, *conditions(connection, filters))
 
     def ended_series(self) -> dict[str, str | None]:
         """By id, each series that is retired or linked, with the id of the one that continues it, if one does."""

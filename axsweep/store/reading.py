@@ -16,14 +16,13 @@ from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func
 
 from axsweep.records.energy import ENERGY_METRICS
 from axsweep.records.redact import Redactor, redactor
-from axsweep.records.run import Counter, RunRecord, SweepRecord
+from axsweep.records.run import Counter, Decision, Mark, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS
 from axsweep.records.series import MaskedSettings, Sample, Series, series_of
 from axsweep.records.user_metrics import UserMetric, full_name, short_name
 from axsweep.store.database import Row
 from axsweep.store.errors import HistoryError
 from axsweep.store.filters import Filters
-from axsweep.store.marks import marks_of_runs
 from axsweep.store.selection import Condition, conditions, matches, sweep_keys
 from axsweep.store.tables import (
     FACT,
@@ -35,6 +34,7 @@ from axsweep.store.tables import (
     RUN_METRIC,
     SERIES,
     SWEEP,
+    UNDONE_MARK,
     one_of,
     storable,
 )
@@ -104,6 +104,28 @@ def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
         fields["undone_marks"] = [mark for mark in marks.get(key, ()) if mark.undone_at]
         found[key] = _masked_run(RunRecord(**fields), masks)
     return found
+
+
+def marks_of_runs(connection: Connection, *where: Condition) -> dict[int, list[Mark]]:
+    """By the run's key, its marks, undone ones included, oldest first."""
+    found = defaultdict(list)
+    for table in (MARK, UNDONE_MARK):
+        query = select(table).join(RUN, RUN.c.key == table.c.run_key).where(*where)
+        for key, _, *fields in connection.execute(query.order_by(table.c.at, table.c.position)):
+            found[key].append(Mark(*fields))
+    return found
+
+
+def decisions(connection: Connection, *where: Condition) -> list[Decision]:
+    """Those that mark a matching run, oldest first."""
+    found = []
+    for table in (UNDONE_MARK, MARK):
+        same = [column for column in table.columns if column.name in ("kind", "reason", "at", "undone_at")]
+        query = select(func.count().label("runs"), func.count(RUN.c.series_key.distinct()).label("series"), *same)
+        query = query.join_from(table, RUN, RUN.c.key == table.c.run_key).where(*where).group_by(*same)
+        for runs, series, kind, reason, at, *undone_at in connection.execute(query):
+            found.append(Decision(masked_mark(Mark(kind, reason, at, None, *undone_at)), runs, series))
+    return sorted(found, key=lambda decision: (decision.mark.at, decision.mark.kind, decision.mark.reason))
 
 
 def samples(
@@ -187,6 +209,12 @@ def _masked_run(run: RunRecord, masks: Redactor) -> RunRecord:
     if masked is run or series_of(masked) == series_of(run):
         return masked
     return replace(masked, settings=MaskedSettings(masked.settings, series_of(run)))
+
+
+def masked_mark(mark: Mark) -> Mark:
+    """As this release would store it."""
+    target = mark.continues_as and storable(mark.continues_as)
+    return replace(mark, reason=storable(redactor().text(mark.reason)), continues_as=target)
 
 
 def masked_rows(names: Sequence[str], rows: list[Row]) -> list[Row]:

@@ -31,6 +31,7 @@ RUN = _table(
 )
 RECORD = _table("ax_record", "run_key error result fields")
 MARK = _table("ax_mark", "run_key position kind reason at continues_as")
+# An undone mark moves to a table of its own, which no statistic reads.
 UNDONE_MARK = _table("ax_undone_mark", "run_key position kind reason at continues_as undone_at")
 REFUSAL = _table("ax_refusal", "id track machine host at error")
 METRIC = _table("ax_metric", "key name unit better definition")

@@ -5,10 +5,11 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
+from functools import cache
 from itertools import count
 from typing import Any
 
-from sqlalchemy import Connection, TableClause, func, select, update
+from sqlalchemy import Connection, TableClause, delete, func, select, update
 
 from axsweep.groups import batches
 from axsweep.records.energy import ENERGY_METRICS, sensors_of
@@ -20,11 +21,11 @@ from axsweep.records.series import series_of
 from axsweep.records.typed import plain
 from axsweep.records.user_metrics import USER_PREFIX, full_name
 from axsweep.store.database import Database, Row
-from axsweep.store.marks import merge_marks
-from axsweep.store.reading import metric_keys
+from axsweep.store.reading import marks_of_runs, masked_mark, metric_keys
 from axsweep.store.tables import (
     COUNTER,
     FACT,
+    MARK,
     METRIC,
     RECORD,
     REFUSAL,
@@ -34,6 +35,7 @@ from axsweep.store.tables import (
     SERIES,
     STAGE,
     SWEEP,
+    UNDONE_MARK,
     UNITS_CHANGE,
     fact_key,
     one_of,
@@ -140,9 +142,9 @@ class Writer:
         return len(new)
 
     def add_marks(self, marks: Iterable[tuple[int, Mark]]) -> None:
-        """Give each run, by its key, the mark beside it unless it has that very one."""
+        """Give each run, by its key, the mark beside it unless it has it. One undone on either side ends up undone."""
         for batch in batches(marks, BATCH_RUNS):
-            merge_marks(self._database, self.connection, batch)
+            self._merge_marks(batch)
 
     def add_refusals(self, refusals: Iterable[Refusal]) -> None:
         """An id that is there is left as it is."""
@@ -154,6 +156,27 @@ class Writer:
     def keys(self, table: TableClause, ids: Iterable[str]) -> dict[str, int]:
         query = select(table.c.id, table.c.key).where(one_of(table.c.id, set(ids)))
         return dict(self.connection.execute(query).all())
+
+    def _merge_marks(self, marks: Sequence[tuple[int, Mark]]) -> None:
+        held = marks_of_runs(self.connection, one_of(RUN.c.key, {key for key, _ in marks}))
+        changed, as_stored = set(), cache(masked_mark)
+        for key, given in marks:
+            mark = as_stored(given)
+            twin = next(
+                (each for each in held[key] if replace(as_stored(each), undone_at=mark.undone_at) == mark), None
+            )
+            if twin is None or (mark.undone_at and not twin.undone_at):
+                held[key] = [*(each for each in held[key] if each is not twin), mark]
+                changed.add(key)
+        for table in (MARK, UNDONE_MARK) if changed else ():
+            self.connection.execute(delete(table).where(one_of(table.c.run_key, changed)))
+            rows = [
+                (key, position, *vars(mark).values())[: len(table.columns)]
+                for key in sorted(changed)
+                for position, mark in enumerate(held[key])
+                if bool(mark.undone_at) == (table is UNDONE_MARK)
+            ]
+            self._database.insert(self.connection, table, rows)
 
     def _add_series(self, runs: Iterable[RunRecord]) -> list[int]:
         of_runs = [series_of(run) for run in runs]
