@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterable
+from io import BytesIO
 from pathlib import Path
 
 from axsweep.errors import UserError
@@ -36,3 +38,15 @@ def frame_files(folder: str | os.PathLike[str]) -> list[Path]:
     if len(formats := sorted({format_of(path) for path in files})) > 1:
         raise UserError(f"{folder} holds frames as {' and '.join(formats)}; keep one format in a folder")
     return sorted(files, key=lambda path: (re.sub(r"\d+", lambda number: number[0].zfill(32), path.name), path.name))
+
+
+class JoinedFiles:
+    """Files read as one stream, which is how FFmpeg takes a sequence of pictures with any names."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._paths, self._current = iter(paths), BytesIO()
+
+    def read(self, size: int) -> bytes:
+        while not (data := self._current.read(size)) and (path := next(self._paths, None)):
+            self._current = BytesIO(path.read_bytes())
+        return data

@@ -16,12 +16,10 @@ from av.video.stream import VideoStream
 
 from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError
-from axsweep.frame_folders import format_of, frame_files
+from axsweep.frame_folders import JoinedFiles, format_of, frame_files
+from axsweep.runtime.video.damage import CorruptionFlags, lost_packets, truncation
 from axsweep.runtime.video.frame import Frame, Orientation
-from axsweep.runtime.video.joined_files import JoinedFiles
-from axsweep.runtime.video.lost_packets import CorruptionFlags, lost_packets
 from axsweep.runtime.video.pyav import LENIENT_METADATA
-from axsweep.runtime.video.truncation import truncation
 
 MAX_DECODE_THREADS = 8
 _SEEKS_EXACTLY = ("mov,", "matroska,")
