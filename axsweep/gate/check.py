@@ -13,7 +13,7 @@ from axsweep.gate.evidence import decide_all
 from axsweep.gate.gated import OUTPUT, SPEED_METRICS, metrics_read
 from axsweep.gate.scope import Judged
 from axsweep.gate.shift import SweepNoise
-from axsweep.gate.subjects import Subject, Subjects, is_serial, limited, subjects_of
+from axsweep.gate.subjects import Subject, Subjects, is_serial, limited
 from axsweep.gate.verdicts import KINDS, Findings, Limit, Options, Verdict
 from axsweep.queries.lookup import records_of
 from axsweep.records.schema import metrics_of
@@ -29,7 +29,7 @@ def check(history: History, options: Options) -> Findings:
     """Judge the newest sweeps. It only reads."""
     track, tracks, _, judged = chosen = scope.scope_of(history, options)
     known, filters = history.series(), options.filters.where(track=track)
-    found, columns = subjects_of(history, judged, options), metrics_read(history, options)
+    found, columns = Subjects(history, judged, options), metrics_read(history, options)
     subjects = found.numbers
     everything = [replace(s, track=each.sweep.track) for each in judged for s, _ in (*each.runs, *each.missed)]
     names = {False: labels(everything), True: labels(everything, cores=False)}

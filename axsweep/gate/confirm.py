@@ -9,7 +9,7 @@ from axsweep.gate.evidence import decide_all
 from axsweep.gate.gated import metrics_read
 from axsweep.gate.scope import Judged, refreshed, scope_of
 from axsweep.gate.shift import Case, SweepNoise
-from axsweep.gate.subjects import limited, subjects_of
+from axsweep.gate.subjects import Subjects, limited
 from axsweep.gate.verdicts import Options
 from axsweep.queries.lookup import records_of
 from axsweep.records.run import RunRecord
@@ -24,7 +24,7 @@ def suspect_rounds(history: History, options: Options, *, disturbed: bool = True
     Without `disturbed`, a suspect whose runs were disturbed is left alone, as when the host is known to be busy still.
     """
     sweeps, columns = scope_of(history, options).judged, metrics_read(history, options)
-    subjects = subjects_of(history, sweeps, options).numbers
+    subjects = Subjects(history, sweeps, options).numbers
     noise = SweepNoise(subject.case for subject in subjects)
     for judged in (each for each in sweeps if not each.stale):
         # A run made for one metric may raise a suspicion of another, which gets its own rounds.

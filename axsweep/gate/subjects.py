@@ -1,12 +1,12 @@
 """What the gate gives one verdict on, with its history reduced to a case."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain, takewhile
 from operator import attrgetter
 
 from axsweep.analysis.nights import Night, by_sweep, comparable, counts, newest_sensors, nights_of
-from axsweep.gate.gated import GatedMetric, gated_metrics, gates_output
+from axsweep.gate.gated import gated_metrics, gates_output
 from axsweep.gate.missing import Runs
 from axsweep.gate.output import FINGERPRINTS, changed_outputs
 from axsweep.gate.scope import Judged
@@ -41,17 +41,6 @@ class Subject:
         return replace(self, case=replace(self.case, tonight=nights_of([samples], self.column)[0]))
 
 
-@dataclass
-class Subjects:
-    """All that the judged sweeps are compared on."""
-
-    numbers: list[Subject] = field(default_factory=list)
-    # A series, its last run with the stable output, and its runs since, with another. The judged sweep's is last.
-    changed_outputs: list[tuple[Series, Sample, list[Sample]]] = field(default_factory=list)
-    # Series, a metric that they had and now lack, its last night, and the run that lacks it.
-    unmeasured: list[tuple[tuple[Series, ...], str, Night, Sample]] = field(default_factory=list)
-
-
 def is_serial(metric: str) -> bool:
     return metric.startswith("latency_")
 
@@ -77,79 +66,70 @@ def limited(
                 yield limit, series, next(iter(nights_of([runs], columns.index(limit.metric))), None)
 
 
-def subjects_of(history: History, judged: Sequence[Judged], options: Options) -> Subjects:
-    """Long histories are read a few points at a time."""
-    points = [point for each in judged for point in points_of(each.runs)]
-    metrics, found = gated_metrics(history, options), Subjects()
-    made_before = {sweep.id for each in judged if each.sweep.clock_behind_s for sweep in each.dated_later}
-    for batch in batches(points, POINTS_AT_ONCE):
-        pasts, fingerprints = _pasts(history, list(chain(*batch)), made_before, metrics, options)
-        for point in batch:
-            _add_point(found, history, point, pasts, fingerprints, metrics, options)
-    return found
+class Subjects:
+    """All that the judged sweeps are compared on. Long histories are read a few points at a time."""
 
+    def __init__(self, history: History, judged: Sequence[Judged], options: Options) -> None:
+        self.numbers: list[Subject] = []
+        # A series, its last run with the stable output, and its runs since, with another. The judged sweep's is last.
+        self.changed_outputs: list[tuple[Series, Sample, list[Sample]]] = []
+        # Series, a metric that they had and now lack, its last night, and the run that lacks it.
+        self.unmeasured: list[tuple[tuple[Series, ...], str, Night, Sample]] = []
+        self._history, self._options, self._metrics = history, options, gated_metrics(history, options)
+        # These sweeps came before the judged one, although they are dated later.
+        self._made_before = {sweep.id for each in judged if each.sweep.clock_behind_s for sweep in each.dated_later}
+        for batch in batches((point for each in judged for point in points_of(each.runs)), POINTS_AT_ONCE):
+            pasts, fingerprints = self._read_pasts(list(chain(*batch)))
+            for point in batch:
+                self._add(point, pasts, fingerprints)
 
-def _pasts(
-    history: History, runs: Runs, made_before: set[str], metrics: list[GatedMetric], options: Options
-) -> tuple[dict[str, list[Sample]], dict[str, dict[str, str]]]:
-    """By series id, the samples of the sweeps before the judged one; and by run id, the output's fingerprints.
+    def _read_pasts(self, runs: Runs) -> tuple[dict[str, list[Sample]], dict[str, dict[str, str]]]:
+        """By series id, the samples of the sweeps before the judged one; and by run id, the output's fingerprints."""
+        sources = {series.id: replace(series, track=self._options.against or series.track).id for series, _ in runs}
+        names = [metric.name for metric in self._metrics]
+        found = self._history.samples(Filters().where(series=sources.values()), names)
+        stored = {series.id: samples for series, samples in found}
+        pasts = {}
+        for series, (first, *_) in runs:
+            sweeps = by_sweep(stored.get(sources[series.id], []))
+            earlier = [*takewhile(first.sweep.__ne__, sweeps), *filter(self._made_before.__contains__, sweeps)]
+            pasts[series.id] = [sample for sweep in dict.fromkeys(earlier) for sample in sweeps[sweep]]
+        both = Filters().where(series={*sources, *sources.values()})
+        return pasts, self._history.provenance(both, [FINGERPRINTS]) if gates_output(self._options) else {}
 
-    The sweeps of `made_before` came before it although they are dated later.
-    """
-    sources = {series.id: replace(series, track=options.against or series.track).id for series, _ in runs}
-    found = history.samples(Filters().where(series=sources.values()), [metric.name for metric in metrics])
-    stored = {series.id: samples for series, samples in found}
-    pasts = {}
-    for series, (first, *_) in runs:
-        sweeps = by_sweep(stored.get(sources[series.id], []))
-        earlier = dict.fromkeys([*takewhile(first.sweep.__ne__, sweeps), *filter(made_before.__contains__, sweeps)])
-        pasts[series.id] = [sample for sweep in earlier for sample in sweeps[sweep]]
-    both = Filters().where(series={*sources, *sources.values()})
-    return pasts, history.provenance(both, [FINGERPRINTS]) if gates_output(options) else {}
+    def _add(self, point: Runs, pasts: dict[str, list[Sample]], fingerprints: dict[str, dict[str, str]]) -> None:
+        other_track = self._options.against not in (None, point[0][0].track)
+        sweeps: dict[tuple[str, ...], list[list[Sample]]] = {}  # by the ids of a subject's series; tonight's are last
+        even_disturbed: dict[str, list[list[Sample]]] = {}  # for metrics that a busy host doesn't move
+        for series, runs in point:
+            own = _with_one_accept(self._history, list(by_sweep(pasts[series.id] + runs).values()))
+            stable, changed = changed_outputs(own, fingerprints, present=other_track)
+            if stable and changed and changed[-1].sweep == runs[0].sweep:
+                later = [run for run in changed if run.started_at > stable.started_at]
+                self.changed_outputs.append((series, stable, later or changed[-1:]))
+            wrong = {sample.sweep for sample in changed}
+            kept = [samples for samples in own[:-1] if samples[0].sweep not in wrong]
+            sweeps[series.id,], even_disturbed[series.id] = [*_quiet_sweeps(kept), own[-1]], [*kept, own[-1]]
+        if len(point) > 1:
+            windows = list(sweeps.values())
+            past = by_sweep(_merged([list(chain.from_iterable(window[:-1])) for window in windows])).values()
+            together = [*past, _merged([window[-1] for window in windows])]
+            sweeps[tuple(series.id for series, _ in point)] = _with_one_accept(self._history, together)
 
-
-def _add_point(
-    found: Subjects,
-    history: History,
-    point: Runs,
-    pasts: dict[str, list[Sample]],
-    fingerprints: dict[str, dict[str, str]],
-    metrics: list[GatedMetric],
-    options: Options,
-) -> None:
-    other_track = options.against not in (None, point[0][0].track)
-    sweeps: dict[tuple[str, ...], list[list[Sample]]] = {}  # by the ids of a subject's series; tonight's are last
-    even_disturbed: dict[str, list[list[Sample]]] = {}  # for metrics that a busy host doesn't move
-    for series, runs in point:
-        own = _with_one_accept(history, list(by_sweep(pasts[series.id] + runs).values()))
-        stable, changed = changed_outputs(own, fingerprints, present=other_track)
-        if stable and changed and changed[-1].sweep == runs[0].sweep:
-            found.changed_outputs.append(
-                (series, stable, [run for run in changed if run.started_at > stable.started_at] or changed[-1:])
-            )
-        wrong = {sample.sweep for sample in changed}
-        kept = [samples for samples in own[:-1] if samples[0].sweep not in wrong]
-        sweeps[series.id,], even_disturbed[series.id] = [*_quiet_sweeps(kept), own[-1]], [*kept, own[-1]]
-    if len(point) > 1:
-        windows = list(sweeps.values())
-        past = by_sweep(_merged([list(chain.from_iterable(window[:-1])) for window in windows])).values()
-        together = [*past, _merged([window[-1] for window in windows])]
-        sweeps[tuple(series.id for series, _ in point)] = _with_one_accept(history, together)
-
-    for column, metric in enumerate(metrics):
-        for part, _ in parts_of(point, metric.name):
-            ids = tuple(series.id for series in part)
-            *earlier, runs = sweeps[ids] if metric.is_timed or len(ids) > 1 else even_disturbed[ids[0]]
-            sensors = newest_sensors(runs, metric.name)
-            nights = nights_of((comparable(samples, metric.name, sensors) for samples in earlier), column)
-            for tonight in (measured := nights_of([comparable(runs, metric.name, sensors)], column)):
-                previous = next((run for samples in reversed(earlier) for run in samples if counts(run)), None)
-                case = case_of(nights, tonight, metric, other_track=other_track)
-                found.numbers.append(Subject(part, column, case, previous))
-            if nights and not measured and not options.metrics and (run := next(filter(counts, runs), None)):
-                since = (each for samples in (*earlier, runs) for each in samples if each.accepted)
-                if all(each.started_at <= nights[-1].samples[-1].started_at for each in since):
-                    found.unmeasured.append((part, metric.name, nights[-1], run))
+        for column, metric in enumerate(self._metrics):
+            for part, _ in parts_of(point, metric.name):
+                ids = tuple(series.id for series in part)
+                *earlier, runs = sweeps[ids] if metric.is_timed or len(ids) > 1 else even_disturbed[ids[0]]
+                sensors = newest_sensors(runs, metric.name)
+                nights = nights_of((comparable(samples, metric.name, sensors) for samples in earlier), column)
+                for tonight in (measured := nights_of([comparable(runs, metric.name, sensors)], column)):
+                    previous = next((run for samples in reversed(earlier) for run in samples if counts(run)), None)
+                    case = case_of(nights, tonight, metric, other_track=other_track)
+                    self.numbers.append(Subject(part, column, case, previous))
+                if nights and not measured and not self._options.metrics and (run := next(filter(counts, runs), None)):
+                    since = (each for samples in (*earlier, runs) for each in samples if each.accepted)
+                    if all(each.started_at <= nights[-1].samples[-1].started_at for each in since):
+                        self.unmeasured.append((part, metric.name, nights[-1], run))
 
 
 def _quiet_sweeps(sweeps: list[list[Sample]]) -> list[list[Sample]]:
