@@ -27,6 +27,8 @@ def find_changes(values: Sequence[float | None] | Values) -> list[int]:
     if len(kept) < 2 * SHORTEST:
         return []
     logs = _relative(given[kept])
+    if logs.max() - logs.min() < LEAST_STEP:  # as memory often is
+        return []
     noise = _noise(logs)
     starts = _merge(logs, _segment(logs, noise), noise)
     return [int(kept[start]) for start in starts + _fresh_step(logs, starts[-1] if starts else 0, noise)]

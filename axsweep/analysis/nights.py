@@ -47,8 +47,9 @@ def nights_of(sweeps: Iterable[list[Sample]], column: int) -> list[Night]:
     nights = []
     for samples in sweeps:
         if len(samples) == 1:  # as most are; a long history is read twice as fast this way
-            if (value := samples[0].values[column]) is not None and counts(samples[0]):
-                nights.append(Night(value, (value,), samples))
+            (sample,) = samples
+            if (value := sample.values[column]) is not None and sample.status == "ok" and not sample.excluded:
+                nights.append(tuple.__new__(Night, (value, (value,), samples)))
             continue
         runs, values = [], []
         for sample in samples:

@@ -14,6 +14,8 @@ from axsweep.gate.shift import Case, case_of
 from axsweep.gate.verdicts import Limit, Options
 from axsweep.groups import batches, grouped
 from axsweep.queries.lookup import records_of
+from axsweep.records.energy import ENERGY_METRICS
+from axsweep.records.fingerprint import kind_of
 from axsweep.records.series import Sample, Series
 from axsweep.store import Filters, History
 
@@ -78,6 +80,8 @@ class Subjects:
         self._history, self._options, self._metrics = history, options, gated_metrics(history, options)
         # These sweeps came before the judged one, although they are dated later.
         self._made_before = {sweep.id for each in judged if each.sweep.clock_behind_s for sweep in each.dated_later}
+        self._fingerprints = history.facts_by_series(FINGERPRINTS) if gates_output(options) else {}
+        self._continuing = set(history.ended_series().values())
         for batch in batches((point for each in judged for point in points_of(each.runs)), POINTS_AT_ONCE):
             pasts, fingerprints = self._read_pasts(list(chain(*batch)))
             for point in batch:
@@ -94,8 +98,14 @@ class Subjects:
             sweeps = by_sweep(stored.get(sources[series.id], []))
             earlier = [*takewhile(first.sweep.__ne__, sweeps), *filter(self._made_before.__contains__, sweeps)]
             pasts[series.id] = [sample for sweep in dict.fromkeys(earlier) for sample in sweeps[sweep]]
-        both = Filters().where(series={*sources, *sources.values()})
-        return pasts, self._history.provenance(both, [FINGERPRINTS]) if gates_output(self._options) else {}
+        varied = {each for pair in sources.items() if self._output_may_vary(*pair) for each in pair}
+        return pasts, self._history.provenance(Filters().where(series=varied), [FINGERPRINTS]) if varied else {}
+
+    def _output_may_vary(self, *ids: str) -> bool:
+        """Most series have only ever had one fingerprint of a kind, and reading each run's is slow."""
+        seen = {fact for each in ids for fact in self._fingerprints.get(each, ())}
+        several = len({(name, kind_of(value)) for name, value in seen}) < len(seen)
+        return gates_output(self._options) and (several or not self._continuing.isdisjoint(ids))
 
     def _add(self, point: Runs, pasts: dict[str, list[Sample]], fingerprints: dict[str, dict[str, str]]) -> None:
         other_track = self._options.against not in (None, point[0][0].track)
@@ -121,7 +131,8 @@ class Subjects:
                 ids = tuple(series.id for series in part)
                 *earlier, runs = sweeps[ids] if metric.is_timed or len(ids) > 1 else even_disturbed[ids[0]]
                 sensors = newest_sensors(runs, metric.name)
-                nights = nights_of((comparable(samples, metric.name, sensors) for samples in earlier), column)
+                alike = (comparable(samples, metric.name, sensors) for samples in earlier)
+                nights = nights_of(alike if metric.name in ENERGY_METRICS else earlier, column)
                 for tonight in (measured := nights_of([comparable(runs, metric.name, sensors)], column)):
                     previous = next((run for samples in reversed(earlier) for run in samples if counts(run)), None)
                     case = case_of(nights, tonight, metric, other_track=other_track)

@@ -160,6 +160,11 @@ class History:
         with self._database.transaction("read") as connection:
             return reading.provenance(connection, conditions(connection, filters), names)
 
+    def facts_by_series(self, prefix: str) -> dict[str, set[tuple[str, str]]]:
+        """By series id, each name with that prefix, with each value that a run gave it. Links aren't followed."""
+        with self._database.transaction("read") as connection:
+            return reading.facts_by_series(connection, prefix)
+
     def query(self, sql: str) -> tuple[list[str], list[Row]]:
         """The column names and all the rows of one read-only statement, in which nothing is a parameter."""
         names, rows = self._database.query(storable(sql))

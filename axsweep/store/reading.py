@@ -8,6 +8,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from operator import attrgetter
 from sys import intern
 from typing import Any
@@ -84,7 +85,7 @@ def series(connection: Connection, where: Sequence[Condition], links: dict[int, 
     rows = connection.execute(select(SERIES).where(one_of(SERIES.c.key, runs))).all()
     ordered = sorted(rows, key=lambda row: (runs[row.key][0], row.model, row.video, row.cores or 0, row.id))
     masks = redactor()
-    return {row.key: (_masked_series(Series(**json.loads(row.definition)), masks), runs[row.key][1]) for row in ordered}
+    return {row.key: (_masked_series(row.definition, masks), runs[row.key][1]) for row in ordered}
 
 
 def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
@@ -155,23 +156,24 @@ def samples(
         *(value(name).label(None) for name in metrics),
     )
     found: dict[int, list[Sample]] = defaultdict(list)
-    # Callers keep a million of these, so equal texts share one object.
-    for row in connection.execute(query.where(*where)):
-        series_key, key, run, sweep_id, started_at, status, version, confirmation, disturbed, sensors = row[:10]
-        marked = key in excluded or run in replaced, key in accepted
-        sample = (
-            run,
-            intern(sweep_id),
-            started_at,
-            intern(status),
-            version,
-            confirmation,
-            *marked,
-            row[10:],
-            bool(disturbed),
-            sensors and intern(sensors),
-        )
-        found[links.get(series_key) or series_key].append(Sample._make(sample))
+    # Callers keep a million of these, so equal texts share one object. The driver's own rows are twice as quick.
+    with connection.execute(query.where(*where)) as result:
+        for row in iter(result.cursor.fetchone, None):
+            series_key, key, run, sweep_id, started_at, status, version, confirmation, disturbed, sensors = row[:10]
+            sample = (
+                run,
+                intern(sweep_id),
+                started_at,
+                intern(status),
+                version,
+                confirmation,
+                key in excluded or run in replaced,
+                key in accepted,
+                row[10:],
+                disturbed == 1,
+                sensors and intern(sensors),
+            )
+            found[links.get(series_key, series_key)].append(tuple.__new__(Sample, sample))
     for listed in found.values():
         listed.sort(key=attrgetter("started_at", "run"))
     return found
@@ -197,7 +199,20 @@ def provenance(connection: Connection, where: Sequence[Condition], names: Sequen
     return found
 
 
-def _masked_series(series: Series, masks: Redactor) -> Series:
+def facts_by_series(connection: Connection, prefix: str) -> dict[str, set[tuple[str, str]]]:
+    wanted = select(FACT.c.key).where(func.substr(FACT.c.name, 1, len(prefix)) == prefix)
+    pairs = select(RUN.c.series_key, RUN_FACT.c.fact_key).join_from(RUN_FACT, RUN, RUN.c.key == RUN_FACT.c.run_key)
+    held = pairs.where(RUN_FACT.c.fact_key.in_(wanted)).distinct().subquery()
+    query = select(SERIES.c.id, FACT.c.name, FACT.c.value).join_from(held, SERIES, SERIES.c.key == held.c.series_key)
+    found = defaultdict(set)
+    for series_id, name, value in connection.execute(query.join(FACT, FACT.c.key == held.c.fact_key)):
+        found[series_id].add((name, value))
+    return found
+
+
+@lru_cache(maxsize=10_000)  # one command asks for the same series many times, and its id is slow to work out
+def _masked_series(definition: str, masks: Redactor) -> Series:
+    series = Series(**json.loads(definition))
     fields = {name: masks.data(getattr(series, name), name) for name in ("model", "video", "settings")}
     if (masked := replace(series, **fields)) == series:
         return series
