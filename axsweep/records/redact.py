@@ -25,6 +25,7 @@ from axsweep.records.secret_values import (
 _LONGEST_OUTPUT = 1_000_000  # so that an error from an earlier release still fits on a line of an export
 _SHORTEST_WORD = 4
 _LONGEST_REMEMBERED = 10_000
+_MOST_REMEMBERED = 20_000
 _USERS_OWN = ("env.", "tags.")  # below these keys, users choose the names
 _MASKED_FIELDS = ("model", "video", "settings", "result", "provenance", "tags", "notes", "spec")
 
@@ -74,7 +75,8 @@ class Redactor:
         self._secrets = _spellings(secret for secret in secrets if len(secret) >= _SHORTEST_WORD)
         # A password such as `postgres` is also a word, and masking it in a name or a path would break a run.
         self._distinctive = _spellings(filter(is_distinctive, secrets))
-        self._remembered = lru_cache(maxsize=20_000)(self._value)
+        self._remembered = lru_cache(_MOST_REMEMBERED)(self._value)
+        self._harmless: set[tuple[str, Any, str]] = set()
 
     def text(self, text: str) -> str:
         for secret in self._distinctive:
@@ -98,15 +100,23 @@ class Redactor:
         """JSON data. What holds no secret comes back as the same object."""
         if isinstance(data, str):
             return self.value(key, data)
-        if not isinstance(data, dict | list):
+        if not isinstance(data, (dict, list)):
             return data
         masked, named = data, isinstance(data, dict)
         for name, item in data.items() if isinstance(data, dict) else enumerate(data):
-            if type(item) in (str, dict, list):
+            if (kind := type(item)) is str:
+                if (key, name, item) in self._harmless:
+                    continue
+                new = self.value(f"{key}.{name}" if named else key, item)
+                if new == item and len(self._harmless) < _MOST_REMEMBERED and len(item) <= _LONGEST_REMEMBERED:
+                    self._harmless.add((key, name, item))
+            elif item and (kind is dict or kind is list):
                 new = self.data(item, f"{key}.{name}" if named else key)
-                if new is not item and new != item:
-                    masked = masked.copy() if masked is data else masked
-                    masked[name] = new
+            else:
+                continue
+            if new is not item and new != item:
+                masked = masked.copy() if masked is data else masked
+                masked[name] = new
         return masked
 
     def output(self, text: str, more_secrets: Iterable[str] = ()) -> str:
@@ -130,7 +140,7 @@ class Redactor:
     def record(self, run: RunRecord) -> RunRecord:
         changes = {}
         for name in _MASKED_FIELDS:
-            if (before := getattr(run, name)) and (after := self.data(before, name)) != before:
+            if (before := getattr(run, name)) and (after := self.data(before, name)) is not before and after != before:
                 changes[name] = after
         # An older run may have printed a secret that was among its own settings.
         own = [

@@ -125,15 +125,15 @@ UNITS_CHANGES = [change for producer, version in SCHEMAS if version > 1 for chan
 
 def schema_of(producer: str, version: int | None) -> Schema:
     """Refuses a version that is missing or unknown: one is never guessed."""
+    if version and (schema := SCHEMAS.get((producer, version))):
+        return schema
     known = [number for name, number in SCHEMAS if name == producer]
     if not known:
         raise UserError(f"unknown producer {producer}; {suggestion(producer, {name for name, _ in SCHEMAS})}")
     if version is None:
         raise UserError("the result states no schema version; give one, such as --schema-version 2")
-    if version not in known:
-        listed = " and ".join(map(str, known))
-        raise UserError(f"unknown {producer} schema version {version}: this release reads {listed}; upgrade axsweep")
-    return SCHEMAS[producer, version]
+    listed = " and ".join(map(str, known))
+    raise UserError(f"unknown {producer} schema version {version}: this release reads {listed}; upgrade axsweep")
 
 
 def finite(value: Any) -> float | None:
@@ -193,8 +193,8 @@ def stages_of(run: RunRecord) -> list[Stage]:
 
 
 def _stage_figure(value: Any) -> float | None:
-    if type(value) is float and SMALLEST <= value <= LARGEST:  # nearly all are, and `compare` reads many thousands
-        return value
+    if type(value) in (float, int) and SMALLEST <= value <= LARGEST:  # nearly all are, and `compare` reads thousands
+        return float(value)
     return _measurement("per_operator.", finite(value))
 
 
