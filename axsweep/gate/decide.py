@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from axsweep.analysis.causes import HostState
 from axsweep.analysis.nights import Night
+from axsweep.analysis.stages import LEAST_MOVE
 from axsweep.gate.baseline import FAR_SIGMAS, FEWEST_SWEEPS, HUGE_LOSS, LARGE_LOSS, Baseline
-from axsweep.gate.gated import SPEED_METRICS
+from axsweep.gate.gated import SPEED_METRICS, GatedMetric
 from axsweep.gate.shift import Case, Shift, SweepNoise
 from axsweep.gate.verdicts import Excuse, Verdict
 
@@ -21,6 +22,7 @@ DOUBT_DRAWS = 16
 HIDDEN_LOSS = 0.16  # below the good nights of the baseline, which asks for more measurements
 EVEN_LOSS = 0.15  # the most that the host is suspected of because every stage slowed
 DISTURBED_TIMES = 10  # a disturbed host is suspected of making a run up to so many times slower
+SHARED_CORE_TIMES = 2  # and a measurably slower one so many times, as when another machine works on the same cores
 
 
 class Evidence(NamedTuple):
@@ -63,7 +65,7 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
         wanted = HUGE_LOSS_DRAWS if huge else ALARM_DRAWS
         return replace(verdict, kind="regressed", nights=nights, measure_again=behind < wanted)
 
-    accounted_for = excuse == "slow host" and not huge
+    accounted_for = excuse == "slow host"
     if not accounted_for and _is_in_doubt(case, baseline):
         again = draws < (ALARM_DRAWS if excuse else DOUBT_DRAWS)
         return replace(verdict, kind="in doubt", nights=nights, excuse=excuse, measure_again=again)
@@ -109,19 +111,28 @@ def _excuses(case: Case, baseline: Baseline, evidence: Evidence) -> dict[str, Ex
     """By sweep: why the host may be the cause of that night's loss. A sign must explain half of it."""
     if not case.metric.is_timed:
         return {}
-    most_even, is_tail = case.metric.size_of(EVEN_LOSS), "_p9" in case.metric.name  # a few stalls can double a tail
-    excuses = dict[str, Excuse | None]()
-    for night in case.open_nights[-len(evidence.hosts) :]:
-        host, loss = evidence.hosts[night.sweep], baseline.size(night.value)
-        excuses[night.sweep] = None
-        if host.disturbed:  # which can slow one stage alone, such as one that waits and wakes late
-            excuses[night.sweep] = "disturbed" if loss <= math.log(DISTURBED_TIMES) else None
-        elif evidence.in_one_stage:
-            continue
-        elif host.slowdown and host.slowdown >= loss / 2:
-            excuses[night.sweep] = "slow host"
-        elif host.load and (is_tail or host.load + (host.slowdown or 0) >= loss / 2):
-            excuses[night.sweep] = "busy host"
-        elif host.every_stage_slower >= loss / 4 > 0 and loss <= most_even and not evidence.inputs_changed:
-            excuses[night.sweep] = "every stage slowed"
-    return excuses
+    nights = case.open_nights[-len(evidence.hosts) :]
+    return {night.sweep: _excuse(night, case.metric, baseline, evidence) for night in nights}
+
+
+def _excuse(night: Night, metric: GatedMetric, baseline: Baseline, evidence: Evidence) -> Excuse | None:
+    host, loss = evidence.hosts[night.sweep], baseline.size(night.value)
+    if host.disturbed:  # which can slow one stage alone, such as one that waits and wakes late
+        return "disturbed" if loss <= math.log(DISTURBED_TIMES) else None
+    if evidence.in_one_stage:
+        return None
+    if host.slowdown:
+        every_stage = host.every_stage_slower >= LEAST_MOVE
+        explained = min(2 * host.slowdown, metric.size_of(max(HUGE_LOSS, metric.min_change)))
+        if every_stage and not evidence.inputs_changed:  # the readings say that the host slowed, and the stages how far
+            explained = max(explained, math.log1p(host.every_stage_slower) + metric.size_of(LARGE_LOSS))
+        # A slow host is unsteady too, and a regression slows every run, so the two best runs count.
+        if min(loss, max(sorted(map(baseline.size, night.draws))[:2])) < explained:
+            return "slow host"
+        if host.slowdown >= loss / 2 or (every_stage and loss <= math.log(SHARED_CORE_TIMES)):
+            return "slow host, larger loss"
+    is_tail = "_p9" in metric.name  # a few stalls can double a tail
+    if host.load and (is_tail or host.load + (host.slowdown or 0) >= loss / 2):
+        return "busy host"
+    is_even = host.every_stage_slower >= loss / 4 > 0 and loss <= metric.size_of(EVEN_LOSS)
+    return "every stage slowed" if is_even and not evidence.inputs_changed else None

@@ -76,9 +76,10 @@ class _Inquiry:
         hosts: dict[str, HostState] = {}
         for night in self._lately:
             runs = [records[sample.run] for sample in night.samples]
-            matters = night is self._case.tonight or not changed
+            host = host_state(usual, runs)
+            matters = night is self._case.tonight or host.slowdown or not changed
             rise = least_cpu_rise(*_at_one_window(usual, runs)) if matters else 0.0
-            hosts[night.sweep] = host_state(usual, runs)._replace(every_stage_slower=rise)
+            hosts[night.sweep] = host._replace(every_stage_slower=rise)
         return Evidence(hosts, stage_that_slowed(*_at_one_window(before, runs)) is not None, changed)
 
     def causes(self, records: dict[str, RunRecord]) -> list[StepCause]:

@@ -24,6 +24,7 @@ from axsweep.records.series import Sample, Series
 SHOWN_STAGES = 3
 _EXCUSES = {
     "slow host": " That may be the whole cause, so it is no alarm.",
+    "slow host, larger loss": " So large a loss must be measured again on a host at its usual speed.",
     "disturbed": " Runs that were so disturbed prove nothing either way; sweep again when the host is quiet.",
     "busy host": " That may be the whole cause.",
     "every stage slowed": " Nothing else changed, so that may be the whole cause.",
@@ -183,8 +184,6 @@ def _signs(host: HostState, verdict: Verdict) -> tuple[str, ...]:
 def _host_words(host: HostState, verdict: Verdict, host_was_slow: bool) -> str:
     if signs := _signs(host, verdict):
         outcome = " That doesn't explain this loss." if verdict.kind == "regressed" else _EXCUSES[verdict.excuse]
-        too_large = verdict.excuse == "slow host" and verdict.kind == "in doubt"
-        outcome = " So large a loss must be measured again on a host at its usual speed." if too_large else outcome
         return f"The host seems to have been slow: {'; '.join(signs)}.{outcome}"
     if host_was_slow:
         return "The host seems to have been slow at times in this sweep."

@@ -48,7 +48,7 @@ EXITS: dict[Kind, Exit] = {
     "unmeasured": Exit.NOTHING_TO_JUDGE,
     "limit unmeasured": Exit.NOTHING_TO_JUDGE,
 }
-Excuse = Literal["slow host", "busy host", "disturbed", "every stage slowed"]
+Excuse = Literal["slow host", "slow host, larger loss", "busy host", "disturbed", "every stage slowed"]
 _JUDGED = ("inconclusive", "improved", "limit met", "unchanged")
 
 

@@ -84,6 +84,37 @@ def test_how_much_each_sign_from_the_host_excuses(tonight, kind):
     assert fps_verdict().kind == kind
 
 
+def on_shared_cores(fps, stages=1.3, **more):
+    """As when another machine works on the same cores: the calibration load sees half of what the stages lose."""
+    times = {"device_ms": 6.0 * stages, "host_ms": 2.0 * stages}
+    return {"fps": fps, "readings": FAST | {"calibration_ms": 14.0}, **times, **more}
+
+
+@pytest.mark.parametrize(
+    ("tonight", "kind"),
+    [
+        (on_shared_cores(69.5), "inconclusive"),
+        (on_shared_cores(69.0), "in doubt"),
+        (on_shared_cores(50.5), "in doubt"),
+        (on_shared_cores(49.5), "regressed"),
+        (on_shared_cores(69.5, stages=1.051), "in doubt"),
+        (on_shared_cores(69.5, stages=1.049), "regressed"),
+        (on_shared_cores(74.0, tags={"sdk": "2"}), "in doubt"),
+        (on_shared_cores(74.0, device_ms=9.0), "regressed"),
+    ],
+)
+def test_the_stages_say_how_much_a_host_that_reads_slower_has_lost(tonight, kind):
+    store(nightly([100] * 8 + [tonight], readings=FAST))
+    assert fps_verdict().kind == kind
+
+
+@pytest.mark.parametrize(("draws", "kind"), [([60, 72, 60, 72], "inconclusive"), ([72], "in doubt")])
+def test_two_runs_that_a_slow_host_explains_clear_the_night(draws, kind):
+    store(nightly([100] * 8 + [on_shared_cores(60.0)], readings=FAST))
+    runs = (make_run(**on_shared_cores(float(fps))) for fps in [60, *draws, *[60] * 9])
+    assert fps_verdict(again=lambda _: {"result": next(runs).result, "readings": on_shared_cores(0)["readings"]}).kind == kind
+
+
 def test_a_slurm_job_id_changes_no_verdict():
     nights = [{"fps": 100.0}] * 8 + [{"fps": 92.0, "device_ms": 6.5, "host_ms": 2.2}]
     in_jobs = [night | with_facts(slurm_job=str(job)) for job, night in enumerate(nights)]
