@@ -2,12 +2,13 @@
 
 import shlex
 import sys
-from importlib import metadata
 
 _ACCELERATED = ("gpu", "directml", "migraphx", "openvino", "rocm")
 
 
 def _version(package: str) -> str | None:
+    from importlib import metadata  # slow to import, and every worker imports this module
+
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
