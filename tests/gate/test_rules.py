@@ -112,7 +112,10 @@ def test_the_stages_say_how_much_a_host_that_reads_slower_has_lost(tonight, kind
 def test_two_runs_that_a_slow_host_explains_clear_the_night(draws, kind):
     store(nightly([100] * 8 + [on_shared_cores(60.0)], readings=FAST))
     runs = (make_run(**on_shared_cores(float(fps))) for fps in [60, *draws, *[60] * 9])
-    assert fps_verdict(again=lambda _: {"result": next(runs).result, "readings": on_shared_cores(0)["readings"]}).kind == kind
+    assert (
+        fps_verdict(again=lambda _: {"result": next(runs).result, "readings": on_shared_cores(0)["readings"]}).kind
+        == kind
+    )
 
 
 def test_a_slurm_job_id_changes_no_verdict():
