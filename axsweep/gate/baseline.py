@@ -20,6 +20,7 @@ YOUNG_NOISE = 1.5  # so many times the least change stands in for that noise
 LARGE_LOSS = 0.10  # never green while it is in doubt
 HUGE_LOSS = 0.25  # never green
 LEVEL_SWEEPS = 30  # a level is set by its first sweeps, so that it cannot follow a slow creep
+LONG_SWEEPS = 15  # a large gain that lasts so long is followed, however noisy the series
 NOISE_SWEEPS = 100
 UNSETTLED_SWEEPS = 12
 SPIKE_SIGMAS = 4.0
@@ -86,8 +87,9 @@ def baseline_of(past: Sequence[Night], metric: GatedMetric, *, present: bool = F
         for start, end in pairwise([*bounds[:-1], settled]):
             if start > chosen[0] and end - start >= FEWEST_SWEEPS:
                 later = list(range(start, min(end, start + LEVEL_SWEEPS)))
+                gain = min(clear, large) if len(later) >= LONG_SWEEPS else clear
                 # A run of good nights in a series that often has them is no improvement.
-                if middle(sizes[later]) <= min(middle(sizes[chosen]) - clear, _good(sizes[chosen]) - least):
+                if middle(sizes[later]) <= min(middle(sizes[chosen]) - gain, _good(sizes[chosen]) - least):
                     chosen = later
     value = middle(values[chosen])
     best = _good(sizes[chosen]) - scale.of(value)

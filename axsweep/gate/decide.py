@@ -47,7 +47,7 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
     if tonight.accepted:
         return verdict
 
-    open_nights, huge = case.open_nights, _loses(case, baseline, HUGE_LOSS)
+    open_nights = case.open_nights
     worse = Shift(case, open_nights, sweep, 1)
     lasting, below_best = worse.lasting_nights(), _below_best(case, baseline, open_nights)
     excuses = _excuses(case, baseline, evidence) if evidence else {}
@@ -62,7 +62,7 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
     if is_red:
         # If tonight looks fixed, the earlier nights' measurements say nothing of it.
         behind = max(draws, worse.draws_in_a_row()) if worse.is_beyond(FAR_SIGMAS) else draws
-        wanted = HUGE_LOSS_DRAWS if huge else ALARM_DRAWS
+        wanted = HUGE_LOSS_DRAWS if _loses(case, baseline, HUGE_LOSS) else ALARM_DRAWS
         return replace(verdict, kind="regressed", nights=nights, measure_again=behind < wanted)
 
     accounted_for = excuse == "slow host"
@@ -72,6 +72,8 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
     if lasting or worse.is_beyond(SUSPECT_SIGMAS) or _may_hide_a_loss(case, baseline):
         again = draws < (ALARM_DRAWS if excuse else SUSPECT_DRAWS) and not accounted_for
         return replace(verdict, kind="inconclusive", nights=nights, excuse=excuse, measure_again=again)
+    if draws < HUGE_LOSS_DRAWS and Shift(case, open_nights[:-1], sweep, 1).lasting_nights():
+        verdict = replace(verdict, measure_again=True)  # one lucky run must not pass for a repair
     if below_best:
         return replace(verdict, nights=below_best)
     better = Shift(case, open_nights, sweep, -1)
@@ -86,9 +88,11 @@ def _loses(case: Case, baseline: Baseline, share: float) -> bool:
 
 def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
     """Noise slows some runs and a regression slows all, so two runs at the baseline clear a loss that isn't huge."""
-    least = case.metric.size_of(case.metric.min_change)
-    cleared = sum(baseline.size(draw) < least for draw in case.tonight.draws) >= 2
-    return case.metric.name in SPEED_METRICS and _loses(case, baseline, HUGE_LOSS if cleared else LARGE_LOSS)
+    least, draws = case.metric.size_of(case.metric.min_change), case.tonight.draws
+    at_baseline = sum(baseline.size(draw) < least for draw in draws)
+    if not at_baseline and len(draws) >= SUSPECT_DRAWS and _may_hide_a_loss(case, baseline):
+        return True
+    return case.metric.name in SPEED_METRICS and _loses(case, baseline, HUGE_LOSS if at_baseline >= 2 else LARGE_LOSS)
 
 
 def _may_hide_a_loss(case: Case, baseline: Baseline) -> bool:

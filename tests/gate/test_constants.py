@@ -47,6 +47,25 @@ def test_a_series_with_two_speeds_is_measured_until_it_nears_its_good_one(tonigh
     assert verdict([100, 120, 100, 100, 120] * 4 + [tonight]).measure_again == again
 
 
+@pytest.mark.parametrize(
+    ("tonight", "expected"), [([95] * 9, "inconclusive"), ([95] * 10, "in doubt"), ([95] * 9 + [98], "inconclusive")]
+)
+def test_such_a_series_is_in_doubt_if_no_run_even_reaches_its_baseline(tonight, expected):
+    assert kind([100, 120, 100, 100, 120] * 4 + [tonight]) == expected
+
+
+@pytest.mark.parametrize(("nights", "baseline"), [(14, 100), (15, 120)])
+def test_a_large_gain_that_lasts_is_followed_however_noisy_the_series(nights, baseline):
+    past = [100, 108, 92] * 4 + ([120, 130, 110] * 5)[:nights]
+    assert verdict([*past, 120]).baseline == baseline
+
+
+def test_a_repair_is_measured_again_like_the_loss():
+    past = [*[100] * 8, [70] * 5]
+    assert [verdict([*past, [100] * draws]).measure_again for draws in (1, 4, 5)] == [True, True, False]
+    assert not verdict([*past, [100] * 5, 100]).measure_again
+
+
 @pytest.mark.parametrize(("before", "after"), [(1, 50), (1, 88), (2, 50), (2, 94), (3, 80), (4, 80)])
 def test_an_early_fall_never_becomes_the_baseline(before, after):
     values = noisy(100, before) + noisy(after, 60, seed=1)
@@ -133,7 +152,7 @@ def test_a_census_of_varied_cases_is_as_it_was_when_the_gate_was_last_replayed()
 
 CENSUS = {
     "no baseline": 230,
-    "again": 154,
+    "again": 181,
     "nights": 2347,
     "baselines": 125738.5,
     "noise": 3369.6,
