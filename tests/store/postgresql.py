@@ -41,7 +41,7 @@ def frozen():
 
 
 def freeze(frozen, server, pid=None):
-    """Stop one of the server's processes, or all. Gives the first."""
+    """Stop one of the server's processes, or all."""
     first = psutil.Process(pid or int((server.folder / "data/postmaster.pid").read_text().split()[0]))
     first.suspend()
     frozen.callback(first.resume)
@@ -49,4 +49,3 @@ def freeze(frozen, server, pid=None):
         with suppress(psutil.NoSuchProcess):
             process.suspend()
             frozen.callback(process.resume)
-    return first

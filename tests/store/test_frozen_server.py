@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 
 import pytest
 
@@ -46,19 +47,18 @@ def test_one_frozen_session_of_a_working_server_is_given_up(url, postgresql_serv
 
 @pytest.mark.parametrize("silence_s", [0.1, 600], ids=["while asking", "while waiting"])
 def test_ctrl_c_is_heard_while_the_server_is_frozen(url, postgresql_server, frozen, monkeypatch, request, silence_s):
-    stopped = []
-
     def runs():
-        stopped.append(freeze(frozen, postgresql_server))
+        freeze(frozen, postgresql_server)
+        began.append(time.monotonic())
         threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
         yield make_run()
 
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    began, inherited = [], signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     monkeypatch.setattr("axsweep.store.watched_connection.SILENCE_S", silence_s)
     with open_history(locate(url), create=True) as history, pytest.raises(KeyboardInterrupt):
         history.add_runs(runs())
-    assert stopped[0].status() == "stopped", "it was heard only once the server had thawed"
+    assert time.monotonic() - began[0] < 8  # left to itself, psycopg gives up only after 10 s
 
 
 def test_a_slow_statement_is_waited_for(url):

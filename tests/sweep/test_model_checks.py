@@ -22,8 +22,8 @@ def test_a_head_that_goes_wrong_only_on_the_videos_frames_is_refused():
         helper.make_node("ReduceMean", ["x"], ["light"], keepdims=0),
         helper.make_node("Mul", ["row", "light"], ["y"]),
     ]
-    row = np.float32([[[8, 8, 24, 24, 1.5, 0]]])  # its score passes 1 on a bright frame
-    write_graph("m.onnx", nodes, [tensor_info("x", [1, 3, 32, 32])], [tensor_info("y", [1, 1, 6])], {"row": row})
+    row = np.float32([[[8, 8, 24, 24, 1.5, 0]] + [[0] * 6] * 9])  # its score passes 1 on a bright frame
+    write_graph("m.onnx", nodes, [tensor_info("x", [1, 3, 32, 32])], [tensor_info("y", [1, 10, 6])], {"row": row})
     dark, bright = (np.full((32, 32, 3), level, np.uint8) for level in (100, 255))
     write_video("dark.mp4", [dark] * 30)
     write_video("dawn.mp4", [dark] * 20 + [bright] * 10)
