@@ -25,6 +25,8 @@ class ServerFrozen(psycopg.OperationalError):
 class WatchedConnection(psycopg.Connection[Any]):
     """Closes itself on raising ServerFrozen or KeyboardInterrupt, since a rollback could hang too."""
 
+    _is_second = False  # the one that asks, whose query takes no time on a working server
+
     def wait(self, gen: Generator[Any, Any, Any], *_: Any, **__: Any) -> Any:
         """psycopg does all its waiting here."""
         try:
@@ -45,32 +47,20 @@ class WatchedConnection(psycopg.Connection[Any]):
                     heard_at, frozen = time.monotonic(), False
                 elif frozen:  # and no reply came while the server was being asked
                     raise ServerFrozen("the server has stopped answering")
-                elif time.monotonic() - heard_at > self._silence_s():
-                    frozen = not self._server_is_working()
+                elif time.monotonic() - heard_at > (ANSWER_S if self._is_second else SILENCE_S):
+                    frozen = self._is_second or not self._server_is_working()
                     heard_at = time.monotonic()
                 wanted = steps.send(ready)
         except StopIteration as end:
             return end.value
 
-    def _silence_s(self) -> float:
-        return SILENCE_S
-
     def _server_is_working(self) -> bool:
         options: dict[str, Any] = {"password": self.info.password, "connect_timeout": ANSWER_S}
         try:
-            with closing(_Question.connect(self.info.dsn, autocommit=True, **options)) as second:
+            with closing(WatchedConnection.connect(self.info.dsn, autocommit=True, **options)) as second:
+                second._is_second = True
                 return not second.execute(_AWAITS_US, [self.info.backend_pid]).fetchone()
         except (psycopg.errors.ConnectionTimeout, ServerFrozen):
             return False
         except psycopg.Error:  # a refusal, such as "too many connections", is a sign of life
             return True
-
-
-class _Question(WatchedConnection):
-    """The second connection, whose query takes no time on a working server."""
-
-    def _silence_s(self) -> float:
-        return ANSWER_S
-
-    def _server_is_working(self) -> bool:
-        return False
