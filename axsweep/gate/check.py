@@ -31,23 +31,17 @@ def check(history: History, options: Options) -> Findings:
     known, filters = history.series(), options.filters.where(track=track)
     found, columns = Subjects(history, judged, options), metrics_read(history, options)
     subjects = found.numbers
-    everything = [replace(s, track=each.sweep.track) for each in judged for s, _ in (*each.runs, *each.missed)]
-    names = {False: labels(everything), True: labels(everything, cores=False)}
     new_units = _user_units_changes(found)
     unmeasured = [each for each in found.unmeasured if (each[0][0].id, each[1]) not in new_units]
     verdicts = [
-        *_on_subjects(history, subjects, names, known, options),
-        *_on_outputs(history, found, names[False]),
-        *(explain.unmeasured(names[is_serial(each[1])][each[0][0].id], *each) for each in unmeasured),
-        *(
-            _on_limit(*on, names, columns, each.sweep.id)
-            for each in judged
-            for on in limited(each, options.limits, columns)
-        ),
-        *(verdict for each in judged for verdict in scope.faults(history, each, names[False], options)),
+        *_on_subjects(history, subjects, known, options),
+        *_on_outputs(history, found),
+        *(explain.unmeasured(*each) for each in unmeasured),
+        *(_on_limit(*on, columns, each.sweep.id) for each in judged for on in limited(each, options.limits, columns)),
+        *(verdict for each in judged for verdict in scope.faults(history, each, options)),
         *scope.failed_attempts(history, chosen, options),
     ]
-    verdicts = [replace(each, metric=each.metric and short_name(each.metric)) for each in verdicts]
+    verdicts = list(_named(verdicts, judged, track))
     verdicts = [verdict for index, verdict in enumerate(verdicts) if verdict.series or verdict not in verdicts[:index]]
     verdicts.sort(key=lambda verdict: (KINDS.index(verdict.kind), -abs(verdict.change_pct or 0) * bool(verdict.since)))
     notes = [
@@ -64,16 +58,24 @@ def check(history: History, options: Options) -> Findings:
     return Findings(track, sweeps, verdicts, notes)
 
 
-def _on_subjects(
-    history: History, subjects: list[Subject], names: dict[bool, dict[str, str]], known: list[Series], options: Options
-) -> Iterator[Verdict]:
+def _named(verdicts: list[Verdict], judged: list[Judged], track: str) -> Iterator[Verdict]:
+    """With series and metrics named as people know them. A series that another track has is named as this one's."""
+    own = {series.id: replace(series, track=track) for each in judged for series, _ in (*each.runs, *each.missed)}
+    names, serial_names = labels(own.values()), labels(own.values(), cores=False)
+    for verdict in verdicts:
+        known = serial_names if is_serial(verdict.metric or "") else names
+        label = known[own[verdict.series[0].id].id] if verdict.series else verdict.label
+        yield replace(verdict, label=label, metric=verdict.metric and short_name(verdict.metric))
+
+
+def _on_subjects(history: History, subjects: list[Subject], known: list[Series], options: Options) -> Iterator[Verdict]:
     cases = [subject.case for subject in subjects]
     decided = list(decide_all(cases, SweepNoise(cases), partial(records_of, history)))
     slow_sweeps = {each.verdict.sweep for each in decided if explain.shows_slow_host(each)}
     swept = {(subject.case.tonight.sweep, series.id) for subject in subjects for series in subject.series}
     for subject, each in zip(subjects, decided, strict=True):
         series = subject.series[0]
-        verdict = replace(each.verdict, label=names[is_serial(subject.metric)][series.id], series=subject.series)
+        verdict = replace(each.verdict, series=subject.series)
         if each.causes:
             yield explain.explained(each._replace(verdict=verdict), subject, host_was_slow=verdict.sweep in slow_sweeps)
         elif verdict.kind == "no baseline":
@@ -86,22 +88,14 @@ def _on_subjects(
             yield replace(verdict, explanation=("This level was accepted.",) if subject.case.tonight.accepted else ())
 
 
-def _on_outputs(history: History, found: Subjects, labels: dict[str, str]) -> Iterator[Verdict]:
+def _on_outputs(history: History, found: Subjects) -> Iterator[Verdict]:
     records = records_of(history, (each.run for _, before, runs in found.changed_outputs for each in (before, runs[0])))
     for series, before, runs in found.changed_outputs:
-        yield explain.changed_output(labels[series.id], series, runs, records[before.run], records[runs[0].run])
+        yield explain.changed_output(series, runs, records[before.run], records[runs[0].run])
 
 
-def _on_limit(
-    limit: Limit,
-    series: tuple[Series, ...],
-    night: Night | None,
-    names: dict[bool, dict[str, str]],
-    columns: list[str],
-    sweep: str,
-) -> Verdict:
-    label = names[is_serial(limit.metric)][series[0].id]
-    verdict = Verdict("limit unmeasured", label, sweep, series, metric=limit.metric, limit=limit)
+def _on_limit(limit: Limit, series: tuple[Series, ...], night: Night | None, columns: list[str], sweep: str) -> Verdict:
+    verdict = Verdict("limit unmeasured", "", sweep, series, metric=limit.metric, limit=limit)
     if night is None:
         return replace(verdict, explanation=(f"Its runs have no {limit.metric}; filter this series out.",))
     verdict = replace(verdict, run=night.samples[0].run, value=night.value, confirmations=len(night.draws) - 1)
@@ -112,9 +106,8 @@ def _on_limit(
             words = f"Its p99 is from too few frames: {frames:g}, where it needs {LEAST_FOR_P99}; raise the budget."
             return replace(verdict, explanation=(words,))
         return replace(verdict, kind="limit met")
-    words = (
-        f"{figure(night.value)} {metric_named(limit.metric).unit} breaks --{limit.side} {limit.metric}={limit.value:g}."
-    )
+    measured = f"{figure(night.value)} {metric_named(limit.metric).unit}"
+    words = f"{measured} breaks --{limit.side} {limit.metric}={limit.value:g}."
     return replace(verdict, kind="limit broken", explanation=(words,))
 
 

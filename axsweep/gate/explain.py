@@ -64,7 +64,7 @@ def shows_slow_host(decided: Decided) -> bool:
     return bool(decided.host and _signs(decided.host, decided.verdict))
 
 
-def changed_output(label: str, series: Series, runs: list[Sample], before: RunRecord, after: RunRecord) -> Verdict:
+def changed_output(series: Series, runs: list[Sample], before: RunRecord, after: RunRecord) -> Verdict:
     """`runs` have the changed output, one a sweep. The records are of the run before them, and of the first."""
     first, last = runs[0], runs[-1]
     changed = tuple(differences(facts_of(before), facts_of(after)))
@@ -72,16 +72,16 @@ def changed_output(label: str, series: Series, runs: list[Sample], before: RunRe
     if others := [str(each) for each in changed if not each.name.startswith(FINGERPRINTS)]:
         lines.append(f"Also changed with that sweep: {'; '.join(others)}.")
     lines.append(f"If that is intended: axsweep accept {shlex.quote(last.run)} --reason TEXT")
-    found = Verdict("output changed", label, last.sweep, (series,), last.run, OUTPUT, since=first.started_at)
+    found = Verdict("output changed", "", last.sweep, (series,), last.run, OUTPUT, since=first.started_at)
     return replace(found, differences=changed, explanation=tuple(lines))
 
 
-def unmeasured(label: str, series: tuple[Series, ...], metric: str, last: Night, run: Sample) -> Verdict:
+def unmeasured(series: tuple[Series, ...], metric: str, last: Night, run: Sample) -> Verdict:
     words = (
         f"Its runs had {metric} until {last.started_at[:10]}, in sweep {last.sweep}, and this sweep's don't.",
         f"If that is intended: axsweep accept {shlex.quote(run.run)} --reason TEXT",
     )
-    return Verdict("unmeasured", label, run.sweep, series, run.run, metric, explanation=words)
+    return Verdict("unmeasured", "", run.sweep, series, run.run, metric, explanation=words)
 
 
 def why_no_baseline(subject: Subject, others: Sequence[Series], track: str) -> tuple[str, ...]:

@@ -67,7 +67,7 @@ def is_overdue(own: Sequence[SweepRecord], newcomer: Sequence[SweepRecord]) -> b
     return newcomer[0].started_at > own[-1].started_at and since > usual / 2
 
 
-def vanished_series(label: str, sweep: SweepRecord, series: Series, last: Sample, present: Sequence[Series]) -> Verdict:
+def vanished_series(sweep: SweepRecord, series: Series, last: Sample, present: Sequence[Series]) -> Verdict:
     own_track = series.track == sweep.track
     seen = "It was last measured" if own_track else f"Track {series.track} measured it"
     # Where a whole model has gone, one command serves all its series, and their verdicts share a paragraph.
@@ -81,7 +81,7 @@ def vanished_series(label: str, sweep: SweepRecord, series: Series, last: Sample
         f"If it is gone for good: axsweep retire {old}{both} --reason TEXT",
         *([f"If it has a new name or setting: axsweep link {old} {new}{both} --reason TEXT"] if own_track else []),
     ]
-    return Verdict("vanished", label, sweep.id, (series,), last.run, explanation=tuple(words))
+    return Verdict("vanished", "", sweep.id, (series,), last.run, explanation=tuple(words))
 
 
 def vanished_machine(machine: str, sweep: SweepRecord, newcomer: str) -> Verdict:

@@ -177,21 +177,19 @@ def failed_attempts(history: History, scope: Scope, options: Options) -> list[Ve
     return verdicts
 
 
-def faults(history: History, judged: Judged, labels: dict[str, str], options: Options) -> Iterator[Verdict]:
+def faults(history: History, judged: Judged, options: Options) -> Iterator[Verdict]:
     sweep = judged.sweep
     broken = [(series, sample) for series, samples in judged.runs for sample in samples if sample.status != "ok"]
     records = records_of(history, (sample.run for _, sample in broken))
     for series, sample in broken:
         cause = (records[sample.run].error or "no cause was recorded").strip().partition("\n")[0]
         words = (f"{sample.status}: {cause}", f"Its log: axsweep show {sample.run}")
-        yield Verdict("broken", labels[series.id], sweep.id, (series,), sample.run, explanation=words)
+        yield Verdict("broken", "", sweep.id, (series,), sample.run, explanation=words)
     if sweep.stored < (sweep.planned or 0):
         yield missing.unfinished(sweep, judged.machine)
     else:
         present = [series for series, _ in judged.runs]
-        for series, samples in judged.missed:
-            label = labels[replace(series, track=sweep.track).id]
-            yield missing.vanished_series(label, sweep, series, samples[-1], present)
+        yield from (missing.vanished_series(sweep, series, runs[-1], present) for series, runs in judged.missed)
     if misdated := dates.misdated(judged.machine, sweep, judged.dated_later):
         yield misdated
     elif judged.stale:
