@@ -75,7 +75,8 @@ def test_a_collector_that_dies_or_hangs_leaves_a_note_and_nothing_else(gpu, monk
         monkeypatch.setattr("axsweep.probes.level_zero.collector.SILENCE_LIMIT_S", 0.5)
     before = psutil.Process().num_fds(), psutil.Process().children()
     with Collector(CONFIG, {}) as collector:
-        os.write(collector.marks_fd, b"warmup\n")
+        if step != "open":  # one that never started takes no marks
+            os.write(collector.marks_fd, b"warmup\n")
         collected = collector.finish()
     assert collected.counters == []
     assert said in collected.notes[0]

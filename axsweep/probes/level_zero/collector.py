@@ -91,21 +91,6 @@ class _Process:
         return f"{how}, saying: {said}" if said else how
 
 
-def _start_streaming(config: LevelZero, env: Mapping[str, str], cleanup: ExitStack) -> _Process:
-    if not 1 <= config.period_ms * 1e6 <= _MAX_PERIOD_NS:
-        raise UserError(f"counters.period_ms must be from 0.000001 to 4294, not {config.period_ms:g}")
-    process = _Process([config.group, str(round(config.period_ms * 1e6))], env, cleanup)
-    process.answer()
-    return process
-
-
-def _stop_streaming(process: _Process) -> list[Observations]:
-    os.write(process.marks_fd, FINISH + b"\n")
-    devices = [build(Observations, device) for device in process.answer()]
-    process.wait()
-    return devices
-
-
 class Collector(Probe):
     """Streams `config.group` from every device that has it, from entry until `finish`.
 
@@ -117,26 +102,36 @@ class Collector(Probe):
         self._fault: UserError | OSError | None = None
 
     def __enter__(self) -> Self:
+        period_ns = self._config.period_ms * 1e6
         with ExitStack() as cleanup:
             try:
-                self._process = _start_streaming(self._config, self._env, cleanup)
+                if not 1 <= period_ns <= _MAX_PERIOD_NS:
+                    raise UserError(f"counters.period_ms must be from 0.000001 to 4294, not {self._config.period_ms:g}")
+                self._process = _Process([self._config.group, str(round(period_ns))], self._env, cleanup)
+                self._process.answer()
                 self.marks_fd = self._process.marks_fd
             except (UserError, OSError) as error:
                 cleanup.close()
-                self._fault, self.marks_fd = error, os.open(os.devnull, os.O_WRONLY)
-                cleanup.callback(os.close, self.marks_fd)
+                self._fault = error
             self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
+    def stop(self) -> list[Observations]:
+        """What each device gave. Raises the fault, if there was one."""
+        if self._fault:
+            raise self._fault
+        os.write(self._process.marks_fd, FINISH + b"\n")
+        devices = [build(Observations, device) for device in self._process.answer()]
+        self._process.wait()
+        return devices
+
     def finish(self) -> Observations:
         """Stop sampling and calculate. Call it once, when the worker has ended."""
         try:
-            if self._fault:
-                raise self._fault
-            devices = _stop_streaming(self._process)
+            devices = self.stop()
         except (UserError, OSError) as error:
             return Observations(notes=[f"This run has no counters: {error}."])
         return Observations(
@@ -149,8 +144,8 @@ class Collector(Probe):
 def check_available(config: LevelZero, env: Mapping[str, str] | None = None) -> None:
     """Raises UserError, with the remedy, unless the group really streams. It claims the counters for a moment."""
     try:
-        with ExitStack() as cleanup:
-            _stop_streaming(_start_streaming(config, env or {}, cleanup))
+        with Collector(config, env or {}) as collector:
+            collector.stop()
     except (UserError, OSError) as error:
         raise UserError(f"counters={config.kind}: {error}. To measure without counters, give counters=none") from None
 
