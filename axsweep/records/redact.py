@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
@@ -59,17 +59,11 @@ def _mask_words(text: str, words: Iterable[str]) -> str:
     return text
 
 
-def _mask_strings(json_text: str, strings: Iterable[str]) -> str:
-    for string in strings:
-        json_text = json_text.replace(f": {json.dumps(string)}", f': "{MASK}"')
-    return json_text
-
-
 class Redactor:
     """Masks secrets, knowing one environment. `redactor()` gives this process's."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment = environment
+        self._private = {name: value for name, value in environment.items() if not is_harmless(name, value)}
         secrets = {secret for name, value in environment.items() for secret in _secrets_of_variable(name, value)}
         secrets -= {value for name, value in environment.items() if _is_only_a_hash(name, value)}
         self._secrets = _spellings(secret for secret in secrets if len(secret) >= _SHORTEST_WORD)
@@ -124,10 +118,6 @@ class Redactor:
         words = sorted([*self._secrets, *_spellings(more_secrets)], key=len, reverse=True)
         return mask_shapes(_mask_words(shortened(text, _LONGEST_OUTPUT), words), is_output=True)
 
-    @cached_property
-    def _private(self) -> dict[str, str]:
-        return {name: value for name, value in self._environment.items() if not is_harmless(name, value)}
-
     def inherited_values(self, text: str, public: str) -> str:
         """Masks what a worker inherited unless it is known to be harmless, or is in `public`: any may be a secret."""
         private = {name: value for name, value in self._private.items() if value not in public}
@@ -149,8 +139,10 @@ class Redactor:
             for key, value in (getattr(run, name).items() if name in changes else ())
             if changes[name][key] == MASK != value
         ]
-        if own and "config" in (facts := changes.get("provenance", run.provenance)):
-            changes["provenance"] = facts | {"config": _mask_strings(facts["config"], own)}
+        for secret in own:
+            if "config" in (facts := changes.get("provenance", run.provenance)):
+                config = facts["config"].replace(f": {json.dumps(secret)}", f': "{MASK}"')
+                changes["provenance"] = facts | {"config": config}
         for name in ("error", "log"):
             if (before := getattr(run, name)) and (after := self.output(before, own)) != before:
                 changes[name] = after
