@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_origin
@@ -65,7 +65,8 @@ class Matrix:
         assignments = []
         for entry in entries:
             rules = [_spelt(rule) for rule in file.exclude if not rule.keys() <= entry.keys()]
-            points = _product(shared | entry | typed)
+            axes = shared | entry | typed
+            points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
             assignments += [point for point in points if not any(_excludes(rule, point, defaults) for rule in rules)]
         if not assignments and not self._faults:
             self._faults.append("the matrix has no points: exclude drops them all")
@@ -176,10 +177,6 @@ class Matrix:
 def sweep_file_path(name: str, search_path: ConfigSearchPath) -> Path | None:
     own = Path(os.path.expanduser(name))
     return own if own.suffix.lower() in ENDINGS and os.path.isfile(own) else search_path.find(f"sweep/{name}")
-
-
-def _product(axes: Axes) -> Iterator[Assignment]:
-    return (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
 
 
 def _spelling(key: str, value: Any) -> str:

@@ -108,11 +108,8 @@ def _explanations(verdicts: list[Verdict], most: int | None) -> Iterator[str]:
     paragraphs = grouped((each for each in verdicts if each.explanation), lambda each: (each.kind, each.explanation))
     for (kind, lines), (first, *others) in list(paragraphs.items())[:most]:
         heading = f"{kind.capitalize()}: {subject_of(first)}{f', and {len(others)} more' if others else ''}"
-        remedy = (
-            [f"If that is intended: axsweep accept {shlex.quote(str(first.run))} --reason TEXT"]
-            if kind == "regressed"
-            else []
-        )
-        yield "\n  ".join([heading, *lines, *remedy])
+        if kind == "regressed":
+            lines = (*lines, f"If that is intended: axsweep accept {shlex.quote(str(first.run))} --reason TEXT")
+        yield "\n  ".join([heading, *lines])
     if most is not None and len(paragraphs) > most:
         yield f"--all explains {len(paragraphs) - most} more."

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from difflib import get_close_matches
+from shlex import quote
 from typing import Any
 
 from axsweep.errors import Faults, UserError, suggestion
@@ -118,9 +120,6 @@ def _headings_by_name(header: Row, renamed: dict[str, str]) -> dict[str, str]:
 
 
 def _unknown_column(heading: str) -> str:
-    from difflib import get_close_matches
-    from shlex import quote
-
     word = _simplified(heading)
     near = (
         ["started_at"] if word in ("date", "day", "night", "time", "timestamp") else get_close_matches(word, _NAMES, 1)
