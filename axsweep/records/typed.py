@@ -120,7 +120,7 @@ def _parsed(kind: type, value: Any) -> Any:
 
 def _convert(hint: Any, value: Any, where: str, faults: list[str]) -> Any:
     """Adds what is wrong to `faults`, and then gives None."""
-    if hint is Any:
+    if hint is Any or (hint is str and type(value) is str):  # as most of an imported run is
         return value
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):  # always `X | None`
