@@ -212,6 +212,19 @@ def test_only_a_stable_output_can_change(outputs, red):
     assert ("output" in kinds()) == red
 
 
+def test_an_output_is_compared_across_a_link():
+    store(nightly([output("a")] * 6, ending=1, model="old"), nightly([output("b")], model="new"))
+    assert "output" not in kinds()
+    with open_history(locate()) as history:
+        marks.link(history, ["model=old"], ["model=new"], [], "renamed")
+    assert kinds()["output"] == "output changed"
+
+
+def test_an_output_is_compared_with_that_of_another_track():
+    store(nightly([output("a")] * 6, ending=1), nightly([output("b")], prefix="pr", track="default"))
+    assert "output changed" in {verdict.kind for verdict in findings(against="nightly").verdicts}
+
+
 def test_the_accept_that_was_made_last_holds():
     store(nightly([100] * 6 + [80] * 3))
     accept("n000")
