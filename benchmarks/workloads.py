@@ -20,6 +20,11 @@ class Workload(NamedTuple):
     def __str__(self) -> str:
         return f"{self.model.stem}, {self.video.stem}"
 
+    def overrides(self) -> dict[str, Any]:
+        """The same pipeline as the keys of a sweep."""
+        normalised = {"model.preprocess.mean": str(MEAN), "model.preprocess.std": str(STD)}
+        return {"model": self.model, "video": self.video, **normalised}
+
     def pipeline(self) -> Operator:
         return pipeline_for(Model(path=str(self.model), preprocess=Preprocess(mean=MEAN, std=STD))).optimized()
 

@@ -51,7 +51,7 @@ def _defaults(backend: str, counters: str) -> dict[str, Any]:
 
 def setting_text(fields: Fields, key: str) -> str:
     value = setting_value(fields, key)
-    return spelt(value) if value is not None else "auto" if key == "cores" else "default"
+    return spelt(value) if value is not None else {"cores": "auto", "cameras": "none"}.get(key, "default")
 
 
 def label(fields: Fields, keys: Iterable[str]) -> str:

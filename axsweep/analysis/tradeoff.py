@@ -6,8 +6,19 @@ from typing import NamedTuple
 
 from axsweep.analysis.intervals import Interval
 from axsweep.records.series import Series
+from axsweep.records.tails import too_few
 
 NEAR_PEAK = 0.95
+
+
+class LiveFigures(NamedTuple):
+    """The fields are named as their metrics."""
+
+    live_p50_ms: float | None
+    live_p99_ms: float
+    dropped_pct: float | None
+    live_frames: float | None
+    live_rate: float | None
 
 
 class Candidate(NamedTuple):
@@ -23,6 +34,7 @@ class Candidate(NamedTuple):
     p99_too_few_frames: bool = False
     energy_j_per_frame: float | None = None
     energy_sensors: str | None = None
+    live: LiveFigures | None = None
 
 
 class Choice(NamedTuple):
@@ -60,9 +72,22 @@ def least_energy(candidates: Sequence[Candidate], max_p99_ms: float | None = Non
     return list(picks.values())
 
 
+def most_cameras(candidates: Sequence[Candidate], max_p99_ms: float, max_dropped_pct: float) -> list[Candidate]:
+    """For each rate, the point with the most cameras within the limits. Of several, the one with the lowest p99."""
+    picks: dict[float | None, Candidate] = {}
+    with_cameras = [(each, each.live) for each in candidates if each.live and "cameras" in each.series.settings]
+    for each, live in sorted(with_cameras, key=lambda pair: (-pair[0].series.settings["cameras"], pair[1].live_p99_ms)):
+        if _meets(each, max_p99_ms) and live.dropped_pct is not None and live.dropped_pct <= max_dropped_pct:
+            picks.setdefault(live.live_rate, each)
+    return list(picks.values())
+
+
 def _meets(candidate: Candidate, max_p99_ms: float | None) -> bool:
-    p99_ms = candidate.loaded_p99_ms
-    return max_p99_ms is None or (p99_ms is not None and p99_ms <= max_p99_ms and not candidate.p99_too_few_frames)
+    """A point with cameras is held to its live p99."""
+    p99_ms, brief = candidate.loaded_p99_ms, candidate.p99_too_few_frames
+    if candidate.live:
+        p99_ms, brief = candidate.live.live_p99_ms, too_few(candidate.live.live_frames)
+    return max_p99_ms is None or (p99_ms is not None and p99_ms <= max_p99_ms and not brief)
 
 
 def _at_any_window(series: Series) -> str:

@@ -1,9 +1,9 @@
 """`best`: the fastest settings within a limit on latency."""
 
-import math
 from typing import Any
 
-from axsweep.analysis.tradeoff import least_energy
+from axsweep.analysis.capacity import Limits
+from axsweep.analysis.tradeoff import least_energy, most_cameras
 from axsweep.api.arguments import File, Word, filter_words, take_db
 from axsweep.api.calls import public
 from axsweep.api.recent import only_last
@@ -11,7 +11,7 @@ from axsweep.api.table import Table
 from axsweep.errors import Exit, UserError
 from axsweep.queries.best import RECENT_SWEEPS, choices
 from axsweep.queries.lookup import chosen_by
-from axsweep.report.best_table import best_table, energy_table
+from axsweep.report.best_table import best_table, cameras_table, energy_table
 from axsweep.report.cells import FOR_PEOPLE
 from axsweep.store import open_history
 
@@ -21,6 +21,7 @@ def best(
     *words: Word,
     max_p99_ms: float | None = None,
     aim: str = "fps",
+    max_dropped_pct: float | None = None,
     last: int | None = RECENT_SWEEPS,
     db: File | None = None,
     **filters: Any,
@@ -28,17 +29,24 @@ def best(
     """For each model, video and machine: the fastest point within the limit, and the smallest window near it.
 
     With `aim="energy"`, the point within the limit that takes the least energy per frame, for each set of sensors.
+    With `aim="cameras"`, the point with the most cameras within both limits, whose defaults are then `capacity`'s.
     Only the points that one of the `last` sweeps measured count.
     """
-    if max_p99_ms is not None and not 0 < max_p99_ms < math.inf:
-        raise UserError(f"--max-p99-ms must be a positive number, not {max_p99_ms:g}")
-    if aim not in ("fps", "energy"):
-        raise UserError(f"--aim must be fps or energy, not {aim}")
+    limits = Limits.checked(max_p99_ms, max_dropped_pct)
+    if aim not in ("fps", "energy", "cameras"):
+        raise UserError(f"--aim must be fps, energy or cameras, not {aim}")
+    if max_dropped_pct is not None and aim != "cameras":
+        raise UserError("--max-dropped-pct needs --aim cameras")
     others, location = take_db(filter_words(words, filters), db)
     with open_history(location) as history:
         recent, notes = only_last(history, chosen_by(history, others), last)
         found = choices(history, recent, max_p99_ms)
     notes += [] if found else ["No ok run matches."]
+    if aim == "cameras":
+        picks = [pick for choice in found for pick in most_cameras(choice.candidates, *limits)]
+        return Table(
+            lambda _: [cameras_table(found, picks, *limits, notes)], Exit.FINE if picks else Exit.NOTHING_TO_JUDGE
+        )
     if aim == "energy":
         picks = [pick for choice in found for pick in least_energy(choice.candidates, max_p99_ms)]
         table = energy_table(found, picks, max_p99_ms, notes)

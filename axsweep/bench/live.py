@@ -65,7 +65,7 @@ class _Answers:
         self, plan: LivePlan, source: LiveSource, max_p99_ms: float | None, max_dropped_pct: float | None
     ) -> None:
         self._plan, self._source, self._max_p99_ms = plan, source, max_p99_ms or math.inf
-        self._most_dropped = math.inf if max_dropped_pct is None else plan.frames * max_dropped_pct / 100
+        self._max_dropped_pct, self._has_failed = math.inf if max_dropped_pct is None else max_dropped_pct, False
         first = math.ceil(LEAD_IN_S * plan.rate)
         self.counted = range(first, first + plan.frames)
         self.latency_ms = [array("d") for _ in range(plan.cameras)]
@@ -82,12 +82,21 @@ class _Answers:
                 self._late_count[camera] += latency_ms > self._max_p99_ms
                 self._dropped_count[camera] += each < number
 
-    def end_early_if_failed(self, camera: int) -> None:
-        plan, counted = self._plan, self.counted
-        too_late = self._late_count[camera] > math.ceil(plan.frames / 100)
-        if too_late or self._dropped_count[camera] > self._most_dropped:
-            end = max(len(self.latency_ms[camera]), counted.start + math.ceil(SHORTEST_S * plan.rate))
-            self.counted = range(counted.start, min(counted.stop, end))
+    def fit_length_to_limits(self, camera: int) -> None:
+        """A hiccup of the host can spoil 1% of a short pass, so a near miss doubles it. A clear miss ends it."""
+        first, doubled = self.counted.start, 2 * self._plan.frames
+        if self._has_failed:
+            return
+        if self._misses_a_limit(camera, doubled):
+            end = max(len(self.latency_ms[camera]), first + math.ceil(SHORTEST_S * self._plan.rate))
+            self.counted, self._has_failed = range(first, min(self.counted.stop, end)), True
+        elif self._misses_a_limit(camera, self._plan.frames):
+            self.counted = range(first, first + doubled)
+
+    def _misses_a_limit(self, camera: int, frames: int) -> bool:
+        """In a pass of so many frames, whatever becomes of the rest."""
+        too_late = self._late_count[camera] >= frames - _p99_rank(frames)
+        return too_late or 100 * self._dropped_count[camera] > self._max_dropped_pct * frames
 
     def are_complete(self, now_s: float) -> bool:
         overdue_s = now_s - self._source.due_s(0, self.counted.stop - 1)
@@ -111,7 +120,7 @@ def play(
 ) -> dict[str, Any]:
     """The cameras go on playing until each counted frame has its answer, so the last ones meet the full load too.
 
-    The pass ends early once it can no longer meet either limit.
+    A pass that just misses a limit runs twice as long, and one that can't meet it even then ends early.
     """
     with ExitStack() as stack:
         cameras = [
@@ -129,14 +138,20 @@ def play(
                 for _ in results:
                     camera, number = source.pulled.popleft()
                     answers.add(camera, number, now_s := perf_counter())
-                    answers.end_early_if_failed(camera)
-                    if answers.are_complete(now_s):
-                        source.stop()
+                    if not source.stopped.is_set():
+                        answers.fit_length_to_limits(camera)
+                        if answers.are_complete(now_s):
+                            source.stop()
                 answers.drop_the_rest(perf_counter())
         # Only the first camera plays from the start, and another's jump can look like damage.
         damage = cameras[0].clip and cameras[0].clip.damage
     figures = _figures(plan, source, answers) | monitor.summary() | {"in_flight": window}
     return figures | ({"damage": damage} if damage else {})
+
+
+def _p99_rank(frames: int) -> int:
+    """Rounded up, since a time between two frames' would show a stall only in part."""
+    return math.ceil(0.99 * (frames - 1))
 
 
 def _figures(plan: LivePlan, source: LiveSource, answers: _Answers) -> dict[str, Any]:
@@ -150,11 +165,10 @@ def _figures(plan: LivePlan, source: LiveSource, answers: _Answers) -> dict[str,
         "rate": plan.rate,
         "frames": frames,
         "seconds": frames / plan.rate,
-        "ended_early": frames < plan.frames,
+        "ended_early": frames not in (plan.frames, 2 * plan.frames),
         "fps": (plan.cameras - sum(dropped) / frames) * plan.rate,
         "p50_ms": median(time_ms for each in latency_ms for time_ms in each),
-        # A frame's own time. One that lay between two frames' would show a stall only in part.
-        "p99_ms": max(each[math.ceil(0.99 * (frames - 1))] for each in latency_ms),
+        "p99_ms": max(each[_p99_rank(frames)] for each in latency_ms),
         "dropped_pct": 100 * max(dropped) / frames,
         "pace_ms": 1e3 * median(woke_late_s) if woke_late_s else None,
         "decode_ms": 1e3 * fmean(decode_s),

@@ -66,8 +66,8 @@ def benchmark_pipeline(
       `device_seconds`; with neither, 10 s).
 
     With `cameras`, a live pass follows, or with `live_only` takes their place: so many cameras play the video at `rate`
-    (by default the file's) for `live_seconds` (by default `seconds`, or as long as a p99 needs). It ends early once it
-    can no longer meet `live_max_p99_ms` or `live_max_dropped_pct`.
+    (by default the file's) for `live_seconds` (by default `seconds`, or as long as a p99 needs). It runs twice as
+    long if it just misses `live_max_p99_ms` or `live_max_dropped_pct`, and ends early if it can't meet them even then.
 
     With `settle_pct`, a pass also ends once its 95% interval is within that many percent, and the profiled pass
     gets at most a quarter of the throughput pass's time. `on_pass` is called outside the clocks with a pass's name as

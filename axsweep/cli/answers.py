@@ -62,7 +62,13 @@ def compare(words: tuple[str, ...], **options: Any) -> Exit:
 
 @command("[SWEEP] [FILTERS]", table=True)
 @click.option("--max-p99-ms", type=float, metavar="N", help="The limit on the 99th percentile of latency under load.")
-@click.option("--aim", type=click.Choice(["fps", "energy"]), default="fps", help="Most fps, or least energy per frame.")
+@click.option(
+    "--aim",
+    type=click.Choice(["fps", "energy", "cameras"]),
+    default="fps",
+    help="Most fps, least energy per frame, or most cameras.",
+)
+@click.option("--max-dropped-pct", type=float, metavar="N", help="With --aim cameras, the limit on drops. Default: 1.")
 @last_option(help="Only points that one of the last N sweeps measured. Default: 30.")
 def best(words: tuple[str, ...], **options: Any) -> Exit:
     """The fastest point within a limit on latency, and the smallest window within 95% of it.

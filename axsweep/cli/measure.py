@@ -58,6 +58,7 @@ def run(
       model      a config's name, a model file, a glob, hf://owner/repo/file, or a recipe .py
       video      a config's name, a video or image file, or a glob
       cores      the in-flight window; null lets the stream pick
+      cameras    adds a live pass with so many cameras; video.rate, video.decode_threads
       budget     quick, standard or auto; fields such as budget.seconds=5
       backend    onnxruntime, openvino or voyager; backend.threads, .device, .precision, .python
       counters   none or level_zero

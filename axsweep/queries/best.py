@@ -1,8 +1,10 @@
 """The best points of each model and video on each machine."""
 
+from typing import Any
+
 from axsweep.analysis.intervals import median_interval
 from axsweep.analysis.nights import by_sweep, comparable, counts, newest_sensors, nights_of, value_of
-from axsweep.analysis.tradeoff import Candidate, Choice, choose
+from axsweep.analysis.tradeoff import Candidate, Choice, LiveFigures, choose
 from axsweep.queries.lookup import records_of
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Sample
@@ -10,13 +12,14 @@ from axsweep.records.tails import too_few
 from axsweep.store import Filters, History
 
 _ENERGY = "energy_j_per_frame"
+_COLUMNS = ("fps", "loaded_p99_ms", "in_flight", "frames", _ENERGY, *LiveFigures._fields)
 RECENT_SWEEPS = 30  # by default, a point that none of these measured is taken to be retired
 
 
 def choices(history: History, filters: Filters, max_p99_ms: float | None = None) -> list[Choice]:
     """Uses each series' most recent measurement. The fastest choice is first."""
     groups: dict[tuple[object, ...], dict[str, Candidate]] = {}
-    for series, samples in history.samples(filters, ("fps", "loaded_p99_ms", "in_flight", "frames", _ENERGY)):
+    for series, samples in history.samples(filters, _COLUMNS):
         newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([_calmest(runs)], 0))
         if (night := next(newest, None)) is None:
             continue
@@ -35,6 +38,7 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
             p99 is not None and too_few(frames),
             value_of(comparable(night.samples, _ENERGY, sensors), 4),
             sensors,
+            _live_figures(night.samples),
         )
         group = groups.setdefault((series.machine, series.cpu_model, series.cpu_count, series.model, series.video), {})
         # One point in two tracks is still one point.
@@ -42,6 +46,11 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
             group[series.point_id] = candidate
     found = [choose(list(group.values()), max_p99_ms) for group in groups.values()]
     return sorted(found, key=lambda choice: -choice.fastest.fps.value if choice.fastest else 0.0)
+
+
+def _live_figures(runs: list[Sample]) -> LiveFigures | None:
+    medians: dict[str, Any] = {name: value_of(runs, _COLUMNS.index(name)) for name in LiveFigures._fields}
+    return None if medians["live_p99_ms"] is None else LiveFigures(**medians)
 
 
 def _calmest(runs: list[Sample]) -> list[Sample]:

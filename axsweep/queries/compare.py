@@ -14,11 +14,12 @@ from axsweep.analysis.tails import sweeps_with_too_few_frames, with_sample_count
 from axsweep.analysis.units import meanings, metric_named, reason_between
 from axsweep.queries.lookup import newest, records_of
 from axsweep.records.run import RunRecord
+from axsweep.records.schema import LIVE_METRICS
 from axsweep.records.series import Sample, Series
 from axsweep.records.user_metrics import short_name
 from axsweep.store import Filters, History
 
-METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms", "energy_j_per_frame")
+METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms", "energy_j_per_frame", *LIVE_METRICS)
 DETAILED_RUNS = 3  # of each side of a pair, for its stages, counters and provenance
 USUAL_SWEEPS = range(5, 9)  # how many of A's latest sweeps give the noise of two single runs
 Side = list[tuple[Series, list[Sample]]]

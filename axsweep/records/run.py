@@ -14,6 +14,7 @@ MarkKind = Literal["accept", "exclude", "retire", "link"]
 TAG_PREFIX = "tags."
 DEFAULT_TRACK = "default"  # for experiments; any other is a named track
 AB_TRACK, BISECT_TRACK = "study-ab", "study-bisect"  # whose brief runs mean something only beside their partners
+CAPACITY_TRACK = "study-capacity"
 
 
 def timestamp(moment: datetime | None = None) -> str:

@@ -16,6 +16,7 @@ from axsweep.report.cells import (
     series_cells,
     some,
 )
+from axsweep.report.live_columns import live_columns, live_notes
 from axsweep.report.table import Column, Table
 
 
@@ -35,6 +36,7 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
         *interval_columns("fps"),
         Column("of_fastest_pct", "of fastest", lambda row: f"{row['of_fastest_pct'] or 0:.0f}%"),
         *p99_columns(rows),
+        *live_columns(rows),
         Column(
             "disturbed", show=lambda row: "yes" * row["disturbed"], for_people=any(row["disturbed"] for row in rows)
         ),
@@ -43,7 +45,9 @@ def best_table(choices: Sequence[Choice], max_p99_ms: float | None, notes: Seque
     ]
     title = f"The fastest point{_limit(max_p99_ms)}, and its smallest window within {NEAR_PEAK:.0%} of that"
     misses = _misses(choices, names, max_p99_ms) if max_p99_ms else ()
-    return Table(columns, rows, title, [*p99_notes(rows), *_disturbed(choices, names), *misses, *notes])
+    return Table(
+        columns, rows, title, [*p99_notes(rows), *live_notes(rows), *_disturbed(choices, names), *misses, *notes]
+    )
 
 
 def energy_table(
@@ -76,11 +80,41 @@ def energy_table(
 
 def _row(candidate: Candidate, names: dict[str, str]) -> dict[str, Any]:
     cells = series_cells(candidate.series) | interval_cells("fps", candidate.fps)
-    return candidate._asdict() | cells | {"label": names[candidate.series.id]}
+    return (
+        candidate._asdict()
+        | cells
+        | (candidate.live._asdict() if candidate.live else {})
+        | {"label": names[candidate.series.id]}
+    )
 
 
 def _percent_of(fastest: Candidate, candidate: Candidate) -> float | None:
     return 100 * candidate.fps.value / fastest.fps.value if fastest.fps.value else None
+
+
+def cameras_table(
+    choices: Sequence[Choice],
+    picks: Sequence[Candidate],
+    max_p99_ms: float,
+    max_dropped_pct: float,
+    notes: Sequence[str],
+) -> Table:
+    """`picks` are the points that hold the most cameras."""
+    names = labels(candidate.series for choice in choices for candidate in choice.candidates)
+    rows = [_row(pick, names) | {"cameras": pick.series.settings["cameras"]} for pick in picks]
+    columns = [
+        Column("label", "point"),
+        *SERIES_COLUMNS,
+        Column("cameras"),
+        Column("live_rate", "at fps"),
+        *live_columns(rows),
+        Column("disturbed", for_people=False),
+        Column("run"),
+        Column("started_at", "measured", lambda row: row["started_at"][:10]),
+    ]
+    title = f"The point with the most cameras, with p99 at most {max_p99_ms:g} ms and {max_dropped_pct:g}% dropped"
+    none = [] if picks else ["No point has cameras within those limits. `axsweep capacity` searches for the count."]
+    return Table(columns, rows, title, [*_disturbed(choices, names), *none, *notes])
 
 
 def _limit(max_p99_ms: float | None) -> str:
@@ -102,10 +136,12 @@ def _misses(choices: Sequence[Choice], names: dict[str, str], max_p99_ms: float)
     def nearest(candidate: Candidate) -> str:
         return f"{names[candidate.series.id]} at {shown(candidate.loaded_p99_ms)} ms"
 
+    if with_cameras := [each for choice in choices if not choice.fastest for each in choice.candidates if each.live]:
+        yield f"These don't meet the limit with their live p99: {some(names[each.series.id] for each in with_cameras)}."
     quickest = [choice.front[0] for choice in choices if choice.front and not choice.fastest]
     if missed := [each for each in quickest if (each.loaded_p99_ms or 0) > max_p99_ms]:
         yield f"No window meets the limit for these; the nearest are {some(map(nearest, missed))}."
-    if brief := [each for choice in choices for each in choice.candidates if each.p99_too_few_frames]:
+    if brief := [each for choice in choices for each in choice.candidates if each.p99_too_few_frames and not each.live]:
         advice = f"Raise budget.seconds or budget.frames until each has {LEAST_FOR_P99}."
         yield f"Left out, since their p99 is from too few frames: {some(map(nearest, brief))}. {advice}"
     if untimed := [each for choice in choices for each in choice.candidates if each.loaded_p99_ms is None]:

@@ -54,8 +54,8 @@ def marked(value: float | None, too_few_frames: bool) -> str:
 
 def too_few_note(metric: str) -> str:
     """Explains the mark on a p99."""
-    serial = metric == "latency_p99_ms"
-    bounds = "budget.latency_seconds or budget.iterations" if serial else "budget.seconds or budget.frames"
+    own = {"latency_p99_ms": "budget.latency_seconds or budget.iterations", "live_p99_ms": "budget.live_seconds"}
+    bounds = own.get(metric, "budget.seconds or budget.frames")
     return f"* This p99 is from too few frames: it needs {LEAST_FOR_P99}. Raise {bounds}."
 
 

@@ -40,6 +40,16 @@ def plan_table(plan: "Plan") -> Table:
     return Table(columns, rows, ", ".join(filter(None, [f"Track {plan.sweep.track}", shared])), [summary])
 
 
+def outcome_text(run: RunRecord) -> str:
+    """How a run ended, in a few words."""
+    if run.status != "ok":
+        return f"{run.status}: {(run.error or '').strip().partition(chr(10))[0][:300]}"
+    metrics = metrics_of(run)
+    phrases = {"fps": "{} fps", "live_p99_ms": "live p99 {} ms", "dropped_pct": "{}% dropped"}
+    figures = [phrase.format(shown(metrics[name])) for name, phrase in phrases.items() if name in metrics]
+    return ", ".join([*(figures or ["ok"]), *(["disturbed"] if run.disturbance else [])])
+
+
 class Progress:
     """The run loop's listener: a line as each round begins, and one for each finished run."""
 
@@ -66,9 +76,5 @@ class Progress:
         self._left_s -= self._expected_s[record.id]
         pace = (time.monotonic() - self._started) / self._expected_so_far_s
         left = f"  (about {duration(self._left_s * pace)} left)" if self._done < self._total else ""
-        if record.status == "ok":
-            outcome = f"{shown(metrics_of(record).get('fps'))} fps{', disturbed' if record.disturbance else ''}"
-        else:
-            outcome = f"{record.status}: {(record.error or '').strip().partition(chr(10))[0][:300]}"
         count = f"[{self._done:>{len(str(self._total))}}/{self._total}]"
-        self._say(f"{count} {label(record.point_fields, self._keys)}: {outcome}{left}")
+        self._say(f"{count} {label(record.point_fields, self._keys)}: {outcome_text(record)}{left}")

@@ -18,6 +18,7 @@ from axsweep.records.schema import UNITS_CHANGES, metrics_of
 from axsweep.records.series import series_of
 from axsweep.records.tails import too_few
 from axsweep.report.cells import interval_cells, p99_columns, p99_notes
+from axsweep.report.live_columns import LIVE_CELLS, live_columns, live_notes
 from axsweep.report.table import Column, Table
 from axsweep.report.user_columns import user_columns
 
@@ -36,6 +37,9 @@ def point_columns(points: Sequence[Fields], overridden: Collection[str]) -> tupl
     """The columns that name a point, and in words what all the points share. Programs get every key that differs."""
     for_people = [*keys_to_show(points, overridden), "cores"]
     keys = dict.fromkeys([*NAMED_SECTIONS, *differing_keys(points), "cores"])
+    if any("cameras" in point for point in points):
+        for_people.append("cameras")
+        keys["cameras"] = None
     columns = [Column(key, show=partial(setting_text, key=key), for_people=key in for_people) for key in keys]
     shared = (f"{key} {name}" for key in NAMED_SECTIONS if key not in for_people and (name := points[0][key]))
     return columns, ", ".join(shared)
@@ -73,6 +77,7 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
         figures[1],
         p99,
         *figures[3:],
+        *live_columns(rows),
         *(Column(key, heading) for key, heading in _ENERGY.items() if sensors),
         *([Column("energy_sensors", "sensors", for_people=len(sensors) > 1)] if sensors else []),
         *own.columns,
@@ -84,7 +89,7 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
     ]
     title = f"Sweep {runs[0].sweep} on {runs[0].pool or runs[0].machine}" + (f": {shared}" if shared else "")
     covered = [f"W and J/frame cover the sensors {min(sensors)}."] if len(sensors) == 1 else []
-    notes = [*covered, *_units_notes(versions), *_notes(runs, naming), *p99_notes(rows), *own.notes]
+    notes = [*covered, *_units_notes(versions), *_notes(runs, naming), *p99_notes(rows), *live_notes(rows), *own.notes]
     return Table(columns, rows, title, notes)
 
 
@@ -103,7 +108,7 @@ def _figures(repeats: Sequence[RunRecord]) -> dict[str, Any]:
     verdict = bottleneck(disturbed[0] if 2 * len(disturbed) >= len(good) > 0 else typical)
     statuses = Counter(run.status for run in repeats)
     return {
-        **{name: _median(values(name)) for name in _METRICS},
+        **{name: _median(values(name)) for name in (*_METRICS, *LIVE_CELLS)},
         **{name: _median(values(name, same_sensors)) for name in _ENERGY},
         **interval_cells("fps", median_interval(fps) if (fps := values("fps")) else None),
         "energy_sensors": sensors,

@@ -13,7 +13,7 @@ from axsweep.records.series import Sample, Series
 from axsweep.report.cells import percent
 from axsweep.report.page.embedding import packed, sendable
 
-METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms")
+METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms", "live_p99_ms", "dropped_pct")
 TREND_SWEEPS = 40
 TREND_HEIGHT = 20
 Facts = dict[str, dict[str, str]]

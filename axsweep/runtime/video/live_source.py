@@ -32,7 +32,7 @@ class LiveSource:
         self._queues: list[deque[tuple[int, Any]]] = [deque(maxlen=QUEUED_FRAMES) for _ in cameras]
         # The cameras that have a frame, each once. Taking the oldest frame of all would starve some under overload.
         self._turns: SimpleQueue[int | BaseException] = SimpleQueue()
-        self._lock, self._started, self._stopped = threading.Lock(), threading.Event(), threading.Event()
+        self._lock, self._started, self.stopped = threading.Lock(), threading.Event(), threading.Event()
         self._threads: list[threading.Thread] = []
 
     def __enter__(self) -> "LiveSource":
@@ -51,7 +51,7 @@ class LiveSource:
 
     def __iter__(self) -> Iterator[FrameContext]:
         given = [0 for _ in self._cameras]
-        while isinstance(camera := self._turns.get(), int) and not self._stopped.is_set():
+        while isinstance(camera := self._turns.get(), int) and not self.stopped.is_set():
             with self._lock:
                 number, picture = self._queues[camera].popleft()
                 if self._queues[camera]:
@@ -60,7 +60,7 @@ class LiveSource:
             due_s = None if number == UNTIMED else self.due_s(camera, number)
             yield FrameContext(picture, camera=camera, camera_index=given[camera], due_s=due_s)
             given[camera] += 1
-        if isinstance(camera, BaseException) and not self._stopped.is_set():
+        if isinstance(camera, BaseException) and not self.stopped.is_set():
             raise camera
 
     def start(self) -> None:
@@ -69,7 +69,7 @@ class LiveSource:
 
     def stop(self) -> None:
         """End the iteration, and leave the queued frames behind."""
-        self._stopped.set()
+        self.stopped.set()
         self._started.set()
         self._turns.put(StopIteration())
 
@@ -87,7 +87,7 @@ class LiveSource:
             cpu_s = thread_time()
             for number in count():
                 wake_s = self.due_s(camera, number + held_back)
-                if self._stopped.wait(wake_s - perf_counter()):
+                if self.stopped.wait(wake_s - perf_counter()):
                     break
                 self.woke_late_s[camera].append((began_s := perf_counter()) - wake_s)
                 self._queue(camera, number, next(frames))

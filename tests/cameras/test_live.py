@@ -147,11 +147,20 @@ def test_a_decoders_threads_delay_each_frame_as_a_real_cameras_would(tmp_path):
 @pytest.mark.parametrize("limit", [{"live_max_p99_ms": 5}, {"live_max_dropped_pct": 0}])
 def test_the_pass_ends_early_once_it_cannot_meet_a_limit(monkeypatch, limit):
     monkeypatch.setattr(live, "SHORTEST_S", 0.2)
-    found = played(SerialDevice(10), cameras=2, rate=100, live_seconds=20, **limit)
+    found = played(SerialDevice(10), cameras=2, rate=100, live_seconds=10, **limit)
     assert found["ended_early"]
     assert found["seconds"] < 5
     assert found["p99_ms"] > 5
     assert found["dropped_pct"] > 0
+
+
+def test_a_near_miss_doubles_the_pass_and_is_judged_on_all_of_it():
+    """A stall drops 18 frames: too many of 50, but not of 100."""
+    calls = itertools.count()
+    stalls = lambda _: next(calls) == 25 and time.sleep(0.4)  # noqa: E731
+    found = played(stalls, cameras=1, rate=50, live_seconds=1, live_max_dropped_pct=30, cores=1)
+    assert (found["frames"], found["ended_early"]) == (100, False)
+    assert 17 <= found["dropped_pct"] <= 30
 
 
 @pytest.mark.parametrize("failing_call", [1, 10])

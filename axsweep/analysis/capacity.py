@@ -1,0 +1,121 @@
+"""How many cameras a point holds: which count to try next, and what runs out at the first that fails."""
+
+import math
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from axsweep.analysis.bottleneck import SATURATED, bottleneck
+from axsweep.errors import UserError
+from axsweep.records.point import FIT_IN_MEMORY, MAX_CAMERAS
+from axsweep.records.run import RunRecord
+from axsweep.records.schema import metrics_of
+from axsweep.records.spec import RunSpec
+from axsweep.records.tails import too_few
+
+FIRST_OVERLOAD = 1.15
+FIRST_STEP = 0.04  # of the count
+
+
+class Limits(NamedTuple):
+    max_p99_ms: float = 100.0
+    max_dropped_pct: float = 1.0
+
+    @classmethod
+    def checked(cls, max_p99_ms: float | None, max_dropped_pct: float | None) -> "Limits":
+        """None stands for the default. Raises UserError."""
+        if max_p99_ms is not None and not 0 < max_p99_ms < math.inf:
+            raise UserError(f"--max-p99-ms must be a positive number, not {max_p99_ms:g}")
+        if max_dropped_pct is not None and not 0 <= max_dropped_pct <= 100:
+            raise UserError(f"--max-dropped-pct must be a number from 0 to 100, not {max_dropped_pct:g}")
+        given = zip(cls._fields, (max_p99_ms, max_dropped_pct), strict=True)
+        return cls(**{name: float(value) for name, value in given if value is not None})
+
+
+class Trial(NamedTuple):
+    cameras: int
+    fits: bool
+    ceiling: float = math.inf  # of one that doesn't fit: the most cameras that its figures leave possible
+
+
+class Capacity(NamedTuple):
+    """What was found for one point."""
+
+    spec: RunSpec
+    cameras: int | None  # None if a run broke
+    held: RunRecord | None = None  # the run at that count
+    failed: RunRecord | None = None  # the run at one more, or the one that broke
+    runs_out: str | None = None
+
+
+def trial_of(run: RunRecord, limits: Limits) -> Trial | None:
+    """None for a run that broke."""
+    cameras = run.settings["cameras"]
+    if FIT_IN_MEMORY in run.provenance:
+        return Trial(cameras, False, int(run.provenance[FIT_IN_MEMORY]))
+    if run.status != "ok":
+        return None
+    live = _live(run)
+    within = live["p99_ms"] <= limits.max_p99_ms and live["dropped_pct"] <= limits.max_dropped_pct
+    if within and not too_few(live["frames"]):
+        return Trial(cameras, True)
+    # Dropped frames were decoded too. Where CPUs are short, fewer cameras would leave that time to the pipeline.
+    served, decoding = max(live["fps"] / live["rate"], 1e-9), _decoding_share(live) if _uses_all_cpus(live) else 0.0
+    return Trial(cameras, False, 1 / (decoding / cameras + (1 - decoding) / served))
+
+
+def bracket(trials: Sequence[Trial]) -> tuple[int, int | None]:
+    """The greatest count that fits (0 if none does), and the least that has failed. One failure outweighs any fit."""
+    failed = min((trial.cameras for trial in trials if not trial.fits), default=None)
+    return max((trial.cameras for trial in trials if trial.cameras < (failed or math.inf)), default=0), failed
+
+
+def next_count(estimate: float, trials: Sequence[Trial]) -> int | None:
+    """None once the answer is known. It comes from above, since a count that fails takes far less time to try."""
+    held, failed = bracket(trials)
+    if held == MAX_CAMERAS or failed == held + 1:
+        return None
+    if failed is None:
+        return min(2 * held or max(1, math.ceil(FIRST_OVERLOAD * estimate)), MAX_CAMERAS)
+    last, middle = trials[-1], (held + failed) // 2
+    in_a_row = len(list(takewhile(lambda trial: trial.fits == last.fits, reversed(trials))))
+    step = max(1, round(FIRST_STEP * last.cameras)) * 2 ** max(0, in_a_row - 2)
+    count = min(held + step, middle) if last.fits else min(max(failed - step, middle), last.ceiling)
+    return max(math.floor(count), held + 1)
+
+
+def what_runs_out(failed: RunRecord, survey: RunRecord, limits: Limits) -> str:
+    """In a few words. `survey` is a run of the same point with the usual passes."""
+    if FIT_IN_MEMORY in failed.provenance:
+        return "memory"
+    if failed.disturbance:
+        return "busy host"
+    live, usual, verdict = _live(failed), metrics_of(survey), bottleneck(survey)
+    if (usual.get("latency_p50_ms") or 0) > limits.max_p99_ms:
+        return "one frame's latency"
+    if _uses_all_cpus(live):
+        return "CPUs, mostly decoding" if _decoding_share(live) > 0.5 else "CPUs"
+    if live["decode_ms"] * live["rate"] >= 1000 * SATURATED:
+        return "a camera's decoder"
+    offered_fps = live["cameras"] * live["rate"]
+    if offered_fps < SATURATED * (usual.get("fps") or 0):
+        return "slow frames"
+    if verdict and verdict.kind in ("device", "host", "window"):
+        return verdict.label
+    if offered_fps >= SATURATED * (usual.get("device_fps") or math.inf) and not (verdict and verdict.kind == "cpu"):
+        return "device"
+    return "CPUs" if verdict and verdict.kind == "cpu" else "pipeline"
+
+
+def _live(run: RunRecord) -> dict[str, Any]:
+    assert run.result
+    return dict(run.result["live"])
+
+
+def _uses_all_cpus(live: dict[str, Any]) -> bool:
+    return bool((live["cpu_cores"] or 0) >= SATURATED * live["cpu_count"])
+
+
+def _decoding_share(live: dict[str, Any]) -> float:
+    """Of the CPU time that the pass took."""
+    return min(1.0, float(live["cameras"] * live["rate"] * live["decode_cpu_ms"] / 1000 / live["cpu_cores"]))

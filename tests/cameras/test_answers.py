@@ -1,0 +1,51 @@
+"""The live metrics in the commands that read a history."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import axsweep as api
+from axsweep.records.run import timestamp
+from tests.cameras.builders import live_run
+from tests.gate.builders import noisy, store
+from tests.sweep.builders import rows
+
+
+def store_nights(figures):
+    """Each night is a p99 and a share of drops."""
+    first = datetime.now(UTC) - timedelta(days=len(figures) - 1, hours=1)
+    store(
+        live_run(4, *night, sweep=f"n{age:02}", track="nightly", started_at=timestamp(first + timedelta(days=age)))
+        for age, night in enumerate(figures)
+    )
+
+
+def test_the_gate_compare_and_history_see_a_camera_series_get_worse():
+    store_nights([*((p99_ms, 0.0) for p99_ms in noisy(20, 12)), *[(120.0, 9.0)] * 3])
+    found = api.check()
+    assert ({row["metric"] for row in found if row["verdict"] == "regressed"}, found.exit_code) == ({"live_p99_ms"}, 1)
+    assert api.check(metrics="dropped_pct").exit_code == 1
+    assert api.check(metrics="fps", max={"dropped_pct": 1}).exit_code == 1
+    assert api.check(metrics="fps", max={"dropped_pct": 10, "live_p99_ms": 150}).exit_code == 0
+    compared = {row["name"]: (row["a"], row["b"]) for row in api.compare("n00", "n14")}
+    assert (compared["dropped_pct"], compared["live_p99_ms"][1]) == ((0, 9), 120)
+    assert [row["value"] for row in api.history("dropped_pct", cameras=4)][-4:] == [0, 9, 9, 9]
+    assert 'data-metric="live_p99_ms"' in Path(api.write_report().path).read_text()
+
+
+def test_best_holds_a_camera_point_to_its_live_p99_and_can_aim_at_cameras():
+    figures = {2: (20.0, 0.0), 4: (60.0, 0.0), 6: (90.0, 3.0), 8: (150.0, 30.0)}
+    store([live_run(count, *each, id=f"r{count}") for count, each in figures.items()])
+    store([live_run(16, live={"frames": 50}, id="brief")])
+    assert {row["live_p99_ms"] for row in api.best(max_p99_ms=50)} == {20}
+    assert api.best(max_p99_ms=19).exit_code == 4
+    assert [row["cameras"] for row in api.best(aim="cameras")] == [4]
+    assert [row["cameras"] for row in api.best(aim="cameras", max_dropped_pct=5)] == [6]
+    assert "most cameras" in api.best(aim="cameras").text()
+    assert api.best(aim="cameras", max_p99_ms=10).exit_code == 4
+
+
+def test_a_table_of_camera_runs_is_imported_with_a_series_for_each_count():
+    Path("old.csv").write_text("started_at,cameras,live_p99_ms,dropped_pct\n2026-03-01,2,20,0\n2026-03-01,8,150,30\n")
+    api.import_("old.csv", machine="box", model="m", video="v", cores=4, schema_version=2, quiet=True)
+    assert rows("select cameras, live_p99_ms, dropped_pct from runs order by 1") == [(2, 20, 0), (8, 150, 30)]
+    assert rows("select count(distinct series) from runs") == [(2,)]
