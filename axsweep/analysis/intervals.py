@@ -47,10 +47,6 @@ def median_interval(values: Sequence[float]) -> Interval:
     return Interval(median, median - half, median + half)
 
 
-def change_interval(before: Sequence[float], after: Sequence[float], usual: Sequence[float] = ()) -> Interval | None:
-    return change_with_p_value(before, after, usual)[0]
-
-
 def change_with_p_value(
     before: Sequence[float], after: Sequence[float], usual: Sequence[float] = ()
 ) -> tuple[Interval | None, float | None]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from axsweep.analysis.causes import differences, facts_of, host_state
 from axsweep.analysis.comparison import Comparison, Line, Pair, judged_together
-from axsweep.analysis.intervals import Interval, change_interval, change_with_p_value, median_interval
+from axsweep.analysis.intervals import Interval, change_with_p_value, median_interval
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import by_sweep, comparable, counts, newest_sensors, nights_of, sensors_changed
 from axsweep.analysis.stages import stage_moves
@@ -41,7 +41,8 @@ def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = (
         before, after = ([records[run.run] for run in runs[-DETAILED_RUNS:]] for runs in (old_runs, new_runs))
         past = usual.get(old.id, [])
         lines = [line for metric in metrics for line in _metric_lines(metric, columns, old_runs, new_runs, past)]
-        lines += [*_stage_lines(before, after), *_counter_lines(before, after)]
+        lines += [_figure("stage", name, "ms", *times_ms) for name, *times_ms in stage_moves(before, after) or ()]
+        lines += _counter_lines(before, after)
         facts = (_facts(series, run) for series, run in ((old, before[-1]), (new, after[-1])))
         disturbed = sum(run.disturbed for run in old_runs), sum(run.disturbed for run in new_runs)
         pairs.append(Pair(old, new, lines, differences(*facts), _slow_host(old, new, before, after), disturbed))
@@ -122,13 +123,8 @@ def _interval(values: Sequence[float]) -> Interval | None:
 
 
 def _figure(kind: Literal["stage", "counter"], name: str, unit: str, a: float | None, b: float | None) -> Line:
-    change = None if a is None or b is None else change_interval([a], [b])
+    change = None if a is None or b is None else change_with_p_value([a], [b])[0]
     return Line(kind, name, unit, None if a is None else Interval(a), None if b is None else Interval(b), change)
-
-
-def _stage_lines(before: list[RunRecord], after: list[RunRecord]) -> Iterator[Line]:
-    moves = stage_moves(before, after) or ()
-    return (_figure("stage", move.name, "ms", move.before_ms, move.after_ms) for move in moves)
 
 
 def _counter_lines(before: list[RunRecord], after: list[RunRecord]) -> Iterator[Line]:

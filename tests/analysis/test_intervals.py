@@ -2,8 +2,12 @@ import random
 
 import pytest
 
-from axsweep.analysis.intervals import Interval, change_interval, median_interval
+from axsweep.analysis.intervals import Interval, change_with_p_value, median_interval
 from axsweep.student_t import student_quantile
+
+
+def change_interval(before, after):
+    return change_with_p_value(before, after)[0]
 
 
 @pytest.mark.parametrize(("tail", "degrees", "tabled"), [(0.025, 1, 12.706), (0.025, 4, 2.776), (0.0005, 9, 4.781)])
