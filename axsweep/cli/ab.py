@@ -1,28 +1,22 @@
 """The commands that compare sides on the spot: `ab` and `bisect`."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 import axsweep
 from axsweep.cli.measure import sweep_options
-from axsweep.cli.options import FORMATS, answer, db_option, format_option
+from axsweep.cli.options import FORMATS, answer, db_option, format_option, stacked
 from axsweep.errors import Exit
 
-_COMPARING_OPTIONS = (
+_comparing_options = stacked(
+    sweep_options,
     click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Judge only these; `output` is one."),
     click.option("--min-change", metavar="PCT", help="The least change that counts. Default: 3% of speed."),
     click.option("--max-seconds", type=float, help="The time after which a comparison is undecided. Default: 120."),
     click.option("--whole-runs", is_flag=True, help="Take turns in whole runs, with one side alive at a time."),
     db_option,
 )
-
-
-def _comparing_options(command: Callable[..., Exit]) -> Callable[..., Exit]:
-    for option in reversed(_COMPARING_OPTIONS):
-        command = option(command)
-    return sweep_options(command)
 
 
 @click.command(short_help="Is B slower than A? Measure them in turns; needs no history.")

@@ -1,16 +1,16 @@
 """The commands that measure, or would: a sweep, `plan`, `resume`, `rerun` and `doctor`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 import axsweep
 from axsweep.cli.completion import complete_override, print_completion_script
-from axsweep.cli.options import answer, command, db_option, format_option, given
+from axsweep.cli.options import answer, command, db_option, format_option, given, stacked
 from axsweep.errors import Exit, UserError, suggestion
 
-_SWEEP_OPTIONS = (
+sweep_options = stacked(
     click.argument("overrides", nargs=-1, shell_complete=complete_override),
     click.option("-m", "--multirun", is_flag=True, expose_value=False, help="Optional: every call is a sweep."),
     click.option(
@@ -23,12 +23,6 @@ _SWEEP_OPTIONS = (
     click.option("-cp", "--config-path", type=click.Path(), help="Your folder of configs, in place of ./conf."),
     click.option("-cn", "--config-name", metavar="NAME", help="The primary config, in place of axsweep.yaml."),
 )
-
-
-def sweep_options(function: Callable[..., Exit]) -> Callable[..., Exit]:
-    for option in reversed(_SWEEP_OPTIONS):
-        function = option(function)
-    return function
 
 
 @click.command(short_help="Run a sweep (the default command).")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,6 +27,11 @@ def command(usage: str, *, table: bool = False, required: bool = False, **settin
         return db_option(format_option(made) if table else made)
 
     return decorate
+
+
+def stacked(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """One decorator that stands for several, which are listed from the top."""
+    return lambda function: reduce(lambda made, option: option(made), reversed(options), function)
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
