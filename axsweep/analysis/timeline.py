@@ -50,7 +50,8 @@ def moments_of(samples: Sequence[Sample], metrics: Sequence[str], columns: Seque
     sensors_in: dict[str, str | None] = {}  # by sweep
     for metric, sensors in product(metrics, sensor_sets(samples, metrics[0])):
         column = columns.index(metric)
-        nights = nights_of((comparable(runs, metric, sensors) for runs in sweeps.values()), column)
+        alike = (comparable(runs, metric, sensors) for runs in sweeps.values()) if sensors else sweeps.values()
+        nights = nights_of(alike, column)
         sensors_in |= {night.sweep: sensors for night in nights} if sensors else {}
         values = [night.value for night in nights]
         previous: float | None = None

@@ -148,9 +148,10 @@ def samples(
     ).all()
     excluded, accepted = ({key for key, kind in marks if kind == wanted} for wanted in ("exclude", "accept"))
     replaced = set(connection.scalars(select(RUN.c.replaces).where(RUN.c.replaces.is_not(None))))
-    sweep = select(SWEEP.c.id).where(SWEEP.c.key == RUN.c.sweep_key).scalar_subquery()
+    with_runs = SWEEP.c.key.in_(select(RUN.c.sweep_key).where(*where))
+    sweep_ids = dict(connection.execute(select(SWEEP.c.key, SWEEP.c.id).where(with_runs)).all())
     query = select(
-        *(RUN.c.series_key, RUN.c.key, RUN.c.id, sweep),
+        *(RUN.c.series_key, RUN.c.key, RUN.c.id, RUN.c.sweep_key),
         *(RUN.c.started_at, RUN.c.status, RUN.c.schema_version, RUN.c.confirmation, RUN.c.disturbed),
         RUN.c.energy_sensors,
         *(value(name).label(None) for name in metrics),
@@ -159,10 +160,10 @@ def samples(
     # Callers keep a million of these, so equal texts share one object. The driver's own rows are twice as quick.
     with connection.execute(query.where(*where)) as result:
         for row in iter(result.cursor.fetchone, None):
-            series_key, key, run, sweep_id, started_at, status, version, confirmation, disturbed, sensors = row[:10]
+            series_key, key, run, sweep_key, started_at, status, version, confirmation, disturbed, sensors = row[:10]
             sample = (
                 run,
-                intern(sweep_id),
+                sweep_ids[sweep_key],
                 started_at,
                 intern(status),
                 version,

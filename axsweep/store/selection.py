@@ -208,6 +208,9 @@ def shown_under(links: dict[int, int], chosen: Collection[int] | None) -> dict[i
 
 def endings(connection: Connection) -> list[Row[int, str, str | None, int | None]]:
     """The last mark on each series that was retired or linked and not measured since, with its successor's key."""
+    ends = MARK.c.kind.in_(("retire", "link"))
+    if not connection.scalar(select(exists().where(ends))):  # as in most histories, and every filter asks
+        return []
     later, successor = RUN.alias(), SERIES.alias()
     ended_at = case((RUN.c.started_at < MARK.c.at, RUN.c.started_at), else_=MARK.c.at)  # a run's date may be wrong
     measured_again = exists().where(
@@ -219,7 +222,7 @@ def endings(connection: Connection) -> list[Row[int, str, str | None, int | None
         .join(RUN, RUN.c.key == MARK.c.run_key)
         .join(SERIES, SERIES.c.key == RUN.c.series_key)
         .outerjoin(successor, successor.c.id == MARK.c.continues_as)
-        .where(MARK.c.kind.in_(("retire", "link")), ~measured_again)
+        .where(ends, ~measured_again)
         .order_by(MARK.c.at)
     )
     return list({row.key: row for row in connection.execute(query)}.values())
