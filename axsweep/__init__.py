@@ -17,6 +17,7 @@ _MODULES = {
     **dict.fromkeys(("accept", "exclude", "retire", "link", "undo", "marks"), "api.marks"),
     **dict.fromkeys(("export", "import_"), "api.transfer"),
     **dict.fromkeys(("ab", "bisect"), "api.ab"),
+    "preview": "api.preview",
     "write_report": "api.page",
     "Table": "api.table",
     **dict.fromkeys(("Exit", "UserError"), "errors"),
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from axsweep.api.page import write_report as write_report
     from axsweep.api.planning import plan as plan
     from axsweep.api.planning import show_config as show_config
+    from axsweep.api.preview import preview as preview
     from axsweep.api.show import show as show
     from axsweep.api.sql import sql as sql
     from axsweep.api.table import Table as Table

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 _RECIPE = "or load it in a recipe"
+_LITERT = (".tflite", ".lite")
 _FORMATS = {
-    (".tflite", ".lite"): f"a TensorFlow Lite model; try backend=openvino, convert it to ONNX with tf2onnx, {_RECIPE}",
+    _LITERT: "a TensorFlow Lite model; use backend=litert",
     (".safetensors",): f"weights without a graph; export the model with `optimum-cli export onnx`, {_RECIPE}",
     (".pt", ".pth", ".ckpt", ".pt2", ".torchscript"): (
         f"a PyTorch file; export it with `yolo export format=onnx` or torch.onnx.export, {_RECIPE}"
@@ -28,15 +29,16 @@ _BY_ENDING = {ending: advice for endings, advice in _FORMATS.items() for ending 
 _MOST_LISTED = 5
 
 
-def other_format(path: Path) -> str | None:
-    """What the file is and what to do, if its name shows a format other than ONNX or OpenVINO IR."""
-    return _BY_ENDING.get(path.suffix.lower())
+def other_format(path: Path, backend: str = "") -> str | None:
+    """What the file is and what to do, if its name shows a format other than ONNX, OpenVINO IR or this back end's."""
+    ending = path.suffix.lower()
+    return None if backend == "litert" and ending in _LITERT else _BY_ENDING.get(ending)
 
 
 def folder_fault(folder: str | os.PathLike[str]) -> str:
     """Names the model files in a folder that was given as a model, or in the folders directly inside it."""
     files = sorted(file for pattern in ("[!.]*", "[!.]*/[!.]*") for file in Path(folder).glob(pattern))
-    if models := [str(file) for file in files if file.suffix.lower() in (".onnx", ".xml")]:
+    if models := [str(file) for file in files if file.suffix.lower() in (".onnx", ".xml", *_LITERT)]:
         more = f" (and {len(models) - _MOST_LISTED} more)" if len(models) > _MOST_LISTED else ""
         pattern = Path(models[0]).with_stem("*")
         every = f"; for several, write '{pattern}'" if len(models) > 1 else ""

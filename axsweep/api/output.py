@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from axsweep.errors import UserError
 from axsweep.store import Location
@@ -41,15 +42,16 @@ def _is_database(path: Path) -> bool:
         return file.read(len(_SQLITE)) == _SQLITE
 
 
-def write_file(path: Path, parts: Iterable[str]) -> None:
+def write_file(path: Path, parts: Iterable[str] | Iterable[bytes], binary: bool = False) -> None:
     """An earlier file stays until the new one is complete, and passes on its permissions. A link is followed."""
     with _reporting(path):
         if path.exists() and not path.is_file():  # a pipe or a device, which a rename would destroy
-            with path.open("w", encoding="utf-8") as stream:
+            stream: IO[Any] = path.open("wb") if binary else path.open("w", encoding="utf-8")
+            with stream:
                 stream.writelines(parts)
             return
         real = Path(os.path.realpath(path))
-        with replacing(real) as file:
+        with replacing(real, binary) as file:
             if real.exists():
                 shutil.copymode(real, file.name)
             file.writelines(parts)

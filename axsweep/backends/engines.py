@@ -60,3 +60,11 @@ class OpenVino(ThreadedBackend):
     kind: str = "openvino"
 
     ENGINE = "axsweep.runtime.engines.ov:OpenVinoEngine"
+
+
+@dataclass(frozen=True)
+class LiteRt(EngineBackend):
+    kind: str = "litert"
+    threads: PositiveInt = 1
+
+    ENGINE = "axsweep.runtime.engines.litert:LiteRtEngine"

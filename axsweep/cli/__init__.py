@@ -16,6 +16,7 @@ from axsweep.errors import Exit, UserError
 COMMANDS = {
     "run": "measure:run",
     "plan": "measure:plan",
+    "preview": "preview:preview",
     "resume": "measure:resume",
     "rerun": "measure:rerun",
     "show": "answers:show",

@@ -13,7 +13,16 @@ from axsweep.records.spec import Launcher
 from axsweep.records.typed import Name, PositiveFloat, PositiveInt, flatten, hints, plain
 
 GROUPS = ("model", "video", "backend", "budget", "counters", "launcher")
-FILE_KEYS = ("model", "video", "model.path", "model.recipe", "video.path", "backend.python")
+FILE_KEYS = (
+    "model",
+    "video",
+    "model.path",
+    "model.recipe",
+    "model.for_each",
+    "model.for_each.path",
+    "video.path",
+    "backend.python",
+)
 # These describe how the sweep is run, not what is measured, so none is an axis.
 UNSWEPT = ("repeats", "timeout", "tags", "track", "machine", "db", "launcher", "sweep", "confirm")
 MAX_POINTS = 100_000

@@ -12,14 +12,17 @@ from axsweep.config.choices import Assignment
 from axsweep.config.interpolation import Interpolator, needs_resolving
 from axsweep.config.keys import DEFAULTS, BrokenConfigs, Config, path_of
 from axsweep.config.matrix import Matrix
+from axsweep.config.model_section import with_typed_values
 from axsweep.config.overrides import DELETE
 from axsweep.config.rules import faults_in, secret_faults
 from axsweep.config.search_path import BLANK
 from axsweep.config.yaml_file import listed
 from axsweep.errors import Faults, UserError
-from axsweep.records.point import NAMED_SECTIONS
+from axsweep.records.point import NAMED_SECTIONS, with_setting
 from axsweep.records.redact import redactor
 from axsweep.records.typed import build, flatten
+
+_NESTED = "model.for_each"
 
 
 class Resolver:
@@ -29,7 +32,7 @@ class Resolver:
     def config(self, assignment: Assignment, faults: list[str]) -> Config | None:
         """Adds what is wrong to `faults`. Where it can, it still gives the rest, so that its files get checked."""
         try:
-            tree = self._tree(assignment)
+            tree = self._tree_with_nested_model(assignment)
         except BrokenConfigs:
             raise
         except UserError as error:
@@ -47,6 +50,26 @@ class Resolver:
             faults += secrets
             return None  # or the table of the plan would show it
         return replace(config, tags=redactor().data(config.tags, "tags"))
+
+    def _tree_with_nested_model(self, assignment: Assignment) -> dict[str, Any]:
+        """`model.for_each` may name a config or a file. That is read as `model=` would read it."""
+        inner = {
+            key.replace(_NESTED, "model", 1): assignment[key] for key in assignment if key.startswith(f"{_NESTED}.")
+        }
+        outer = {key: value for key, value in assignment.items() if not key.startswith(f"{_NESTED}.")}
+        tree = self._tree(outer)
+        if not (isinstance(tree.get("model"), dict) and isinstance(name := tree["model"].get("for_each"), str)):
+            return self._tree(assignment) if inner else tree
+        shared = {key: value for key, value in outer.items() if key.partition(".")[0] != "model"}
+        try:
+            nested = self._tree(shared | {"model": name} | inner)["model"]
+        except UserError as error:
+            raise type(error)(str(error).replace("model=", f"{_NESTED}=", 1)) from None
+        if nested.get("recipe") or nested.get("for_each"):
+            raise UserError(
+                f"{_NESTED}={name} must be one model, not a recipe or a cascade; write the whole as a recipe"
+            )
+        return tree | {"model": tree["model"] | {"for_each": nested}}
 
     def _tree(self, assignment: Assignment) -> dict[str, Any]:
         overrides, values, file_choices = self._matrix.splitter.split(assignment)
@@ -107,8 +130,10 @@ def _tidy(tree: dict[str, Any]) -> dict[str, Any]:
     if (cpus := tree.get("cpus")) is not None:
         parts = [part for item in listed(cpus) for part in str(item).split(",")]
         tree["cpus"] = [cpu for part in parts for cpu in _cpu_range(part)]
-    if isinstance(tree.get("model"), dict) and isinstance(inputs := tree["model"].get("inputs"), dict):
-        tree["model"]["inputs"] = {name: _numbers(value) for name, value in inputs.items()}
+    if isinstance(tree.get("model"), dict):
+        tree["model"] = with_typed_values(tree["model"])
+        if isinstance(nested := tree["model"].get("for_each"), dict):
+            tree["model"]["for_each"] = with_typed_values(_without_empty_sections(nested, DEFAULTS["model"]))
     return tree
 
 
@@ -127,15 +152,6 @@ def _cpu_range(text: str) -> list[Any]:
     return (span and list(range(int(span[1]), int(span[2]) + 1))) or [text]
 
 
-def _numbers(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_numbers(item) for item in value]
-    for parse in (int, float, json.loads) if isinstance(value, str) else ():
-        with contextlib.suppress(ValueError):
-            return parse(value)
-    return value
-
-
 def _absolute(path: str | None) -> str | None:
     # Links are not followed: a virtual environment's python is one, and so is `latest.onnx`.
     return path if path is None or "://" in path else os.path.abspath(os.path.expanduser(path))
@@ -143,6 +159,8 @@ def _absolute(path: str | None) -> str | None:
 
 def _with_absolute_paths(config: Config) -> Config:
     python = config.backend.python
+    if nested := config.model.for_each:
+        config = with_setting(config, f"{_NESTED}.path", _absolute(nested.path))
     return replace(
         config,
         model=replace(config.model, path=_absolute(config.model.path), recipe=_absolute(config.model.recipe)),

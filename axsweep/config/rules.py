@@ -24,6 +24,12 @@ def faults_in(config: Config) -> Iterator[str]:
         yield f"{key} has no effect on a recipe, which builds its own pipeline; set it there"
     if config.budget.turns:
         yield "budget.turns is set by `axsweep ab`, which measures two sides in turns; leave it out"
+    for name in () if model.recipe else model.params:
+        yield f"model.params.{name} is an argument for a recipe, and this model has none; remove it"
+    if model.for_each and not model.for_each.path:
+        yield "model.for_each has no file; give it a model config's name, a model file, or model.for_each.path"
+    if model.for_each and not (model.postprocess.gives_boxes or model.recipe):
+        yield "model.for_each runs on each box that the model finds, so it needs model.postprocess.kind=boxes"
     yield from config.backend.faults(config)
     yield from _environment(config)
 

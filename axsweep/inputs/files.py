@@ -9,9 +9,10 @@ from pathlib import Path
 import axsweep
 from axsweep.errors import UserError
 from axsweep.frame_folders import frame_files
-from axsweep.records.point import Point
+from axsweep.records.point import Point, setting_at, with_setting
 
 DEMO = "demo://"
+NESTED_MODEL = "model.for_each"  # a role, as "model" and "video" are
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def declared_files(point: Point) -> dict[str, str]:
     """Each role's file, as the config gives it. A live source is no file, and `@30` is no part of one's name."""
     video = None if point.video.is_live else point.backend.paced_video(point.video.path)[0]
     roles = {"model": point.model.path, "recipe": point.model.recipe, "video": video}
+    roles[NESTED_MODEL] = setting_at(point, "model.for_each.path")
     return {role: path for role, path in roles.items() if path}
 
 
@@ -75,6 +77,8 @@ def with_real_paths(point: Point, files: dict[str, InputFile]) -> Point:
     def real(role: str, path: str | None) -> str | None:
         return files[role].paths[0] if role in files and path and "://" in path else path
 
+    if nested := point.model.for_each:
+        point = with_setting(point, "model.for_each.path", real(NESTED_MODEL, nested.path))
     model = replace(point.model, path=real("model", point.model.path), recipe=real("recipe", point.model.recipe))
     return replace(point, model=model, video=replace(point.video, path=real("video", point.video.path)))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from axsweep.inputs.files import InputFile
+from axsweep.inputs.files import NESTED_MODEL, InputFile
 from axsweep.records.run import Outcome, RunRecord, SweepRecord
 from axsweep.records.spec import RunSpec
 from axsweep.records.typed import plain
@@ -28,7 +28,7 @@ class Job:
     id: str
     sweep: SweepRecord
     spec: RunSpec
-    files: dict[str, InputFile]  # by role: model, recipe, video
+    files: dict[str, InputFile]  # by role: model, model.for_each, recipe, video
     machine: str | None  # the name to file the run under, if it isn't the host's own
     repeat: int = 0
     confirmation: int = 0
@@ -41,7 +41,11 @@ class Job:
         provenance = {
             "config": json.dumps(plain(spec.point)),
             **{f"{role}.sha256": file.sha256 for role, file in self.files.items()},
-            **{name: fact for file in self.files.values() for name, fact in file.facts.items()},
+            **{
+                name.replace("model", role, 1) if role == NESTED_MODEL else name: fact
+                for role, file in self.files.items()
+                for name, fact in file.facts.items()
+            },
             **self.provenance,
             **outcome.provenance,
         }

@@ -42,20 +42,16 @@ class Postprocess:
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelFile:
+    """One model, with the steps before and after it."""
+
     name: Name | None = None
     path: Name | None = None
-    recipe: Name | None = None
     shape: list[PositiveInt] | None = None
     layout: Layout | None = None
     inputs: dict[str, Any] = field(default_factory=dict)
     preprocess: Preprocess = field(default_factory=Preprocess)
     postprocess: Postprocess = field(default_factory=Postprocess)
-
-    def pipeline_keys(self) -> list[str]:
-        """The keys that are set, and that only a pipeline built from this config would honour."""
-        plain_file = Model(self.name, self.path, self.recipe)
-        return [f"model.{key}" for key, value in vars(self).items() if value != getattr(plain_file, key)]
 
     def idle_settings(self) -> Iterator[str]:
         """A fault for each setting that the other settings leave with no effect."""
@@ -67,7 +63,19 @@ class Model:
             ("postprocess", ("flavor", "confidence", "iou", "max_detections"), after.gives_boxes, "kind=boxes"),
         ]
         for section, keys, is_met, need in needs:
-            given, default = getattr(self, section), getattr(Model(), section)
+            given, default = getattr(self, section), getattr(ModelFile(), section)
             for key in () if is_met else keys:
                 if (value := getattr(given, key)) != getattr(default, key):
                     yield f"model.{section}.{key}={value} has no effect without model.{section}.{need}; remove it"
+
+
+@dataclass(frozen=True)
+class Model(ModelFile):
+    recipe: Name | None = None
+    params: dict[str, Any] = field(default_factory=dict)  # keyword arguments of the recipe's `build_pipeline`
+    for_each: ModelFile | None = None  # runs on the crop of each box
+
+    def pipeline_keys(self) -> list[str]:
+        """The keys that are set, and that only a pipeline built from this config would honour."""
+        plain_file = Model(self.name, self.path, recipe=self.recipe, params=self.params)
+        return [f"model.{key}" for key, value in vars(self).items() if value != getattr(plain_file, key)]

@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from axsweep.records.model import Model
+from axsweep.records.model import Model, ModelFile
 from axsweep.records.plugins import PlugIn
 from axsweep.records.schema import CURRENT_VERSION
 from axsweep.records.typed import Count, Name, PositiveFloat, PositiveInt, Rule, flatten, plain
@@ -28,7 +28,13 @@ DecodeThreads = Annotated[int, Rule("a positive integer up to 64, or null", lamb
 Percent = Annotated[float, Rule("a number from 0 to 100", lambda value: 0 <= value <= 100)]
 NAMED_SECTIONS = ("model", "video", "backend", "budget")
 # A file may move without starting a new series. Each of these keys is listed with the section whose name stands for it.
-PATH_KEYS = {"model.path": "model", "model.recipe": "model", "video.path": "video", "backend.python": "backend"}
+PATH_KEYS = {
+    "model.path": "model",
+    "model.recipe": "model",
+    "model.for_each.path": "model",
+    "video.path": "video",
+    "backend.python": "backend",
+}
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,7 @@ class Backend(PlugIn):
     BUILT_IN: ClassVar = {
         "onnxruntime": "axsweep.backends.engines:OnnxRuntime",
         "openvino": "axsweep.backends.engines:OpenVino",
+        "litert": "axsweep.backends.engines:LiteRt",
         "voyager": "axsweep.backends.voyager:Voyager",
     }
     WORKER: ClassVar[str]  # the module with `measure(point, on_pass)` and `check(point)`; only a worker imports it
@@ -149,10 +156,21 @@ class Point:
     build: Name | None = None  # a shell command
 
 
+def setting_at(settings: Any, key: str) -> Any:
+    """By dotted key. None if a section on the way is absent."""
+    return reduce(lambda section, name: section and getattr(section, name), key.split("."), settings)
+
+
+def with_setting(settings: Any, key: str, value: Any) -> Any:
+    """A copy with another value at this dotted key."""
+    name, _, rest = key.partition(".")
+    return replace(settings, **{name: with_setting(getattr(settings, name), rest, value) if rest else value})
+
+
 @cache
 def defaults_of(backend: str = Backend.kind, counters: str = Counters.kind) -> dict[str, Any]:
     """By dotted key, the default of each setting that a point of these kinds has."""
-    point = Point(backend=Backend(backend), counters=Counters(counters))
+    point = Point(Model(for_each=ModelFile()), backend=Backend(backend), counters=Counters(counters))
     return flatten(plain(point)) | {"backend.kind": Backend.kind, "counters.kind": Counters.kind}
 
 

@@ -1,17 +1,30 @@
 """Build the pipeline that a model's config describes."""
 
+import re
 from dataclasses import replace
 
 from axsweep.errors import UserError
-from axsweep.records.model import Color, Model, Postprocess, Preprocess
+from axsweep.records.model import Color, Model, ModelFile, Postprocess, Preprocess
 from axsweep.runtime import op
 from axsweep.runtime.ops.detection import Decode
 from axsweep.runtime.ops.inference import Inference
 from axsweep.runtime.ops.model_inputs import ImageInput
 
+_MODEL_KEY = re.compile(r"\bmodel\.(?=shape|layout|inputs|preprocess|postprocess)")
+
 
 def pipeline_for(model: Model) -> op.Operator:
     """Not yet optimized. Raises UserError."""
+    pipeline = _one_model(model)
+    if not model.for_each:
+        return pipeline
+    try:
+        return op.seq(pipeline, op.for_each(_one_model(model.for_each)))
+    except UserError as error:  # its advice names the keys of a model that stands alone
+        raise UserError(_MODEL_KEY.sub("model.for_each.", str(error))) from error
+
+
+def _one_model(model: ModelFile) -> op.Operator:
     if model.path is None:
         raise UserError("the model has no file; set model.path, or model.recipe")
     if idle := list(model.idle_settings()):

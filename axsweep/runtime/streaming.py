@@ -110,7 +110,7 @@ class _Window:
                 if type(item := self._next_item()) is FrameContext:
                     context, item.index = item, index
                 else:
-                    context = FrameContext(item, index, None, 0, index)
+                    context = FrameContext(item, index, None, 0, index)  # keywords would be slower
                 self._pulled = index + 1
         except BaseException as end:
             self._ended = True

@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 
 from axsweep.errors import UserError
 from axsweep.host.lock import machine_lock
-from axsweep.inputs.files import DEMO, InputFile, declared_files, demo_folder, locate_file, shown_path, with_real_paths
+from axsweep.inputs.files import (
+    DEMO,
+    NESTED_MODEL,
+    InputFile,
+    declared_files,
+    demo_folder,
+    locate_file,
+    shown_path,
+    with_real_paths,
+)
 from axsweep.launchers.process import run_worker
 from axsweep.model_formats import folder_fault
 from axsweep.records.model import Model
@@ -43,7 +52,7 @@ def check_inputs(
         if any(path.startswith(DEMO) for path in declared):
             _make_demo(lock_fd)
         files: dict[str, InputFile] = {}
-        models = {point.model.path for point in points}
+        models = {model.path for point in points for model in (point.model, point.model.for_each) if model}
         for path in declared:
             try:
                 if path in models and os.path.isdir(path):
@@ -121,8 +130,11 @@ def _checks(points: Iterable[Point], files: dict[str, InputFile], here: bool) ->
                     video=replace(point.video, name=None, path=video.path), cameras=point.cameras if here else 1
                 )
                 wanted.append(_Check("check_cameras", played, ""))
-        model = declared.get("model", "")
-        if (not model or model in files) and (to_check := point.backend.point_to_check(real, here)):
+        model, nested = declared.get("model", ""), declared.get(NESTED_MODEL, "")
+        if nested in files:
+            wanted.append(_Check("check_model_file", Point(Model(path=files[nested].paths[0])), nested))
+        found = all(path in files for path in (model, nested) if path)
+        if found and (to_check := point.backend.point_to_check(real, here)):
             wanted.append(_Check("check", to_check, model))
         for check in wanted:
             # The video joins after the key is made, so that more videos cost no more loads of a model.

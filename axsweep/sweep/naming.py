@@ -6,10 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import attrgetter
 
 from axsweep.inputs.files import shown_path
-from axsweep.records.point import PATH_KEYS, Point
+from axsweep.records.point import PATH_KEYS, Point, setting_at, with_setting
 from axsweep.records.spec import settings_of
 
 
@@ -29,7 +28,7 @@ def with_names(points: Sequence[Point]) -> list[Point]:
         (key, getattr(group[0], section).name)
         for group in alike.values()
         for key, section in PATH_KEYS.items()
-        if len(set(map(attrgetter(key), group))) > 1
+        if len({setting_at(point, key) for point in group}) > 1
     }
     return [_with_paths_in_names(point, clashes) for point in named] if clashes else named
 
@@ -39,6 +38,8 @@ def _renamed(point: Point, **names: str) -> Point:
 
 
 def _with_default_names(point: Point) -> Point:
+    if nested := point.model.for_each:
+        point = with_setting(point, "model.for_each.name", nested.name or _name_of(nested.path))
     return _renamed(
         point,
         model=point.model.name or _name_of(point.model.path or point.model.recipe),
@@ -58,7 +59,7 @@ def _name_of(path: str | None) -> str:
 def _with_paths_in_names(point: Point, clashes: set[tuple[str, str]]) -> Point:
     names = {section: getattr(point, section).name for section in PATH_KEYS.values()}
     for key, section in PATH_KEYS.items():
-        if (path := attrgetter(key)(point)) and (key, getattr(point, section).name) in clashes:
+        if (path := setting_at(point, key)) and (key, getattr(point, section).name) in clashes:
             path = shown_path(path)
             names[section] = path if os.path.splitext(path)[0] == names[section] else f"{names[section]}@{path}"
     return _renamed(point, **names)

@@ -14,7 +14,7 @@ from axsweep.inputs.git import LOCATING_VARIABLES, commit_of, git_provenance, re
 from axsweep.inputs.revision_files import add_untracked_files, is_lfs_pointer, lfs_fault, write_tracked_files
 from axsweep.launchers.process import run_command
 from axsweep.records.checkout import WORKING_TREE, Checkout
-from axsweep.records.point import PATH_KEYS
+from axsweep.records.point import PATH_KEYS, setting_at, with_setting
 from axsweep.records.redact import redactor
 from axsweep.records.series import digest
 from axsweep.records.spec import RunSpec
@@ -42,9 +42,9 @@ def at_revisions(specs: Sequence[RunSpec], sweep_id: str) -> list[RunSpec]:
         if revision == WORKING_TREE and not point.build:
             return spec
         checkout = checkout_of(spec.directory, revision, point.build)
-        for section, name in (key.split(".") for key in PATH_KEYS):
-            if path := getattr(settings := getattr(point, section), name):
-                point = replace(point, **{section: replace(settings, **{name: checkout.place_of(path)})})
+        for key in PATH_KEYS:
+            if path := setting_at(point, key):
+                point = with_setting(point, key, checkout.place_of(path))
         return replace(spec, point=point, directory=checkout.place_of(spec.directory), checkout=checkout)
 
     return list(map(moved, specs))

@@ -12,7 +12,7 @@ from axsweep import bench
 from axsweep.bench.result import TooManyCameras
 from axsweep.bench.text import doubts
 from axsweep.errors import UserError
-from axsweep.records.point import FIT_IN_MEMORY, Backend, Point
+from axsweep.records.point import FIT_IN_MEMORY, Backend, Point, setting_at, with_setting
 from axsweep.records.run import Outcome
 from axsweep.records.schema import CURRENT_VERSION
 from axsweep.runtime import engines
@@ -35,7 +35,7 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
         contextlib.closing(Clip(point.video.path, point.video.decode_threads)) as clip,
     ):
         scope.keep_cold = not point.budget.warmup
-        inputs = RecipeInputs(point.model.recipe, point.model.path) if point.model.recipe else None
+        inputs = RecipeInputs(point.model) if point.model.recipe else None
         pipeline, load_ms = _load(point)
         # The runs that `ab` and `capacity` make many of are only timed. They get the rest from a run with all passes.
         alone = not (point.budget.turns or point.budget.live_only)
@@ -62,16 +62,24 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
         vars(result),
         {"load_ms": load_ms} if alone else {},
         provenance,
-        [*doubts(result), *_drift_notes(result.throughput)],
+        [*doubts(result), *dict.fromkeys(scope.notes), *_drift_notes(result.throughput)],
         user_metrics=own_metrics,
     )
+
+
+def preview(point: Point) -> Outcome:
+    from axsweep.worker.preview import preview_frames
+
+    assert point.video.path
+    with engines.using(point.backend, 1):
+        return Outcome(result={"frames": preview_frames(_load(point)[0], point.video.path)})
 
 
 def _load(point: Point) -> tuple[Any, float]:
     """The optimized pipeline, and the time in ms that building it took, less importing the engine and any trial run."""
     from axsweep.runtime import assemble, op
 
-    build_pipeline = load_recipe(point.model.recipe) if point.model.recipe else None
+    build_pipeline = load_recipe(point.model.recipe, point.model.params) if point.model.recipe else None
     if point.model.path:
         engines.import_engine(point.backend)
     started = time.perf_counter()
@@ -97,9 +105,11 @@ def check(point: Point) -> Outcome:
         engines.import_engine(point.backend).check_settings(point.backend)
     if not (path := point.model.path):
         return Outcome()
-    files = model_files(path)
+    outcome = check_model_file(point)
     if point.backend.builds_engine():  # which would take minutes, so the model is tried on the default device
-        point = replace(point, backend=Backend(point.backend.kind))
+        point = replace(
+            point, backend=with_setting(Backend(point.backend.kind), "batch", setting_at(point, "backend.batch"))
+        )
     if not point.model.recipe:
         from axsweep.worker.model_check import try_on_frames
 
@@ -111,7 +121,12 @@ def check(point: Point) -> Outcome:
             raise
         except Exception as error:  # each engine has its own kinds
             raise UserError(f"{path}: cannot run it on a frame: {error}") from None
-    return Outcome(provenance={"side_files": "\n".join(map(str, files[1:]))})
+    return outcome
+
+
+def check_model_file(point: Point) -> Outcome:
+    assert point.model.path
+    return Outcome(provenance={"side_files": "\n".join(map(str, model_files(point.model.path)[1:]))})
 
 
 def check_video(point: Point) -> Outcome:

@@ -3,7 +3,8 @@
 import importlib.util
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.machinery import (
     BYTECODE_SUFFIXES,
     EXTENSION_SUFFIXES,
@@ -20,22 +21,23 @@ from typing import Any
 
 import axsweep
 from axsweep.errors import UserError
+from axsweep.worker.recipe_params import keyword_arguments
 
 MODULE = "axsweep_recipe"
 _PATH_VARIABLE = "AXSWEEP_RECIPE"  # tells the processes that a recipe starts where it is
 
 
-def load_recipe(path: str) -> Callable[[str | None], Any]:
-    """The recipe's `build_pipeline`. It can import the files beside it, and its `__main__` block does not run."""
+def load_recipe(path: str, params: Mapping[str, Any]) -> Callable[[str | None], Any]:
+    """Its `build_pipeline`, given the params. It can import the files beside it, and its `__main__` doesn't run."""
     os.environ[_PATH_VARIABLE] = os.path.abspath(path)
     _import_neighbours_from_source(path)
     spec = _spec(path)
     module = sys.modules[MODULE] = importlib.util.module_from_spec(spec)
     _FromSource(MODULE, path).exec_module(module)
-    build_pipeline: Callable[[str | None], Any] | None = getattr(module, "build_pipeline", None)
+    build_pipeline: Callable[..., Any] | None = getattr(module, "build_pipeline", None)
     if not callable(build_pipeline):
         raise UserError(f"{path}: a recipe must define build_pipeline(model_path)")
-    return build_pipeline
+    return partial(build_pipeline, **keyword_arguments(build_pipeline, params))
 
 
 def offer_parents_recipe() -> None:

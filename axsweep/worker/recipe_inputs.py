@@ -11,7 +11,9 @@ from pathlib import Path
 from types import ModuleType
 
 from axsweep.errors import UserError
+from axsweep.records.model import Model
 from axsweep.records.recipe_inputs import USES, WRITTEN, recipe_folder
+from axsweep.records.typed import flatten
 from axsweep.worker.recipe import MODULE, is_installed
 
 MOST_FILES = 500
@@ -21,8 +23,11 @@ _MODEL_SUFFIXES = (".onnx", ".ort", ".xml", ".tflite", ".pt", ".pth", ".safetens
 class RecipeInputs:
     """Make it just before the recipe is loaded."""
 
-    def __init__(self, recipe: str, model: str | None) -> None:
-        self._folder, self._model = Path(recipe_folder(recipe)), model
+    def __init__(self, model: Model) -> None:
+        assert model.recipe
+        self._folder, self._model = Path(recipe_folder(model.recipe)), model.path
+        values = flatten(model.params).values()
+        self._given = [Path(value) for value in values if isinstance(value, str) and os.path.isfile(value)]
         self._began_s, self._not_local = time.time(), {*sys.modules, MODULE, "__mp_main__"}
 
     def provenance(self, loaded: Iterable[Path] = ()) -> dict[str, str]:
@@ -30,7 +35,9 @@ class RecipeInputs:
         recipe, local = sys.modules[MODULE], self._local_modules()
         sources = {module: list(_syntax(module)) for module in (recipe, *local)}
         named = (path for module, nodes in sources.items() for path in _models_named(module, nodes))
-        models = _with_side_files([*loaded, *named]) - _with_side_files([Path(self._model)] if self._model else [])
+        models = _with_side_files([*loaded, *named, *self._given]) - _with_side_files(
+            [Path(self._model)] if self._model else []
+        )
         files = [*sorted(models), *(_file_of(module) for module in local)][:MOST_FILES]
         hashes = {USES + os.path.relpath(path, self._folder): self._hash(path) for path in files if path.is_file()}
         return hashes | _versions({name for nodes in sources.values() for node in nodes for name in _imported(node)})

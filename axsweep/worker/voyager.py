@@ -63,7 +63,7 @@ def measure(point: Point, on_pass: Callable[[str], None] | None = None) -> Outco
 def _benchmark(sdk: _Sdk, point: Point) -> tuple[Any, float]:
     """The vendor's result as plain data, and the time in ms that building the pipeline took."""
     model, backend = point.model, _backend(point)
-    build_pipeline = load_recipe(model.recipe) if model.recipe else sdk.runtime.op.load
+    build_pipeline = load_recipe(model.recipe, model.params) if model.recipe else sdk.runtime.op.load
     scheduling = _given({"devices": ",".join(backend.devices or ()) or None, "num_workers": backend.workers})
     # The default scheduler would release the card only at interpreter exit, which a worker skips.
     with sdk.runtime.scheduler.create(**scheduling):

@@ -32,6 +32,7 @@ class Engine(ABC):
     inputs: list[Input]
     output_names: Sequence[str] = ()  # in the order in which `run` gives them
     metadata: Mapping[str, str] = {}  # what the exporter wrote into the file
+    quantization: Mapping[str, tuple[float, int]] = {}  # the scale and zero point of each quantized input, by name
     # These two matter only with a batch above 1.
     takes_any_batch = False  # it stays fast if the batch's size changes between runs; else each size gets an engine
     parallel_runs = 1  # how many runs the device works on at once; further frames wait, and are gathered meanwhile

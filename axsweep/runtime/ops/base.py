@@ -100,7 +100,9 @@ class Operator:
         """
         window = self.window(max_in_flight)
         self.reserve(window)
-        steps = [step.changed(name=name) for name, step in _named(self.steps_to_run).items()]
+        # Python reads a step's own attribute faster than its class's, and `takes_context` is read for each frame.
+        named = _named(self.steps_to_run).items()
+        steps = [step.changed(name=name, takes_context=step.takes_context) for name, step in named]
         streamed = partial(stream_steps, steps, window=window, profiler=scheduler.current().profiler)
         if isinstance(source, str | os.PathLike):
             return play(source, self.takes_frames, window, streamed)

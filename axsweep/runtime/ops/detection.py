@@ -126,9 +126,9 @@ class Nms(Operator):
         self._iou, self._most = iou, max_detections
 
     def placed_before(self, following: Operator) -> tuple[Operator, Operator]:
-        return self, following.changed(after_decoder=True) if self.decoder and isinstance(
-            following, Crop
-        ) else following
+        if self.decoder and isinstance(following, Crop):
+            return self, following.changed(after_decoder=True)
+        return self, following
 
     def run(self, detections: Array) -> Array:
         if not self.decoder:

@@ -60,7 +60,7 @@ class Inference(Operator):
         with self.naming_the_file():
             image = as_image(self._input, self._layout)
         self._expect_single_frames()
-        return image
+        return image._replace(quantization=self._engine.quantization.get(image.name))
 
     def reserve(self, window: int) -> None:
         (self._batches or self._engine).reserve(window)
@@ -118,7 +118,7 @@ class Inference(Operator):
         try:
             return engine_class(self._file, self._backend, self._scope.cores)
         except UserError as error:
-            if (advice := other_format(Path(self._path))) and "cannot load it" in str(error):
+            if (advice := other_format(Path(self._path), self._backend.kind)) and "cannot load it" in str(error):
                 raise UserError(f"{self._path}: backend={self._backend.kind} cannot load it. It is {advice}") from error
             raise
 

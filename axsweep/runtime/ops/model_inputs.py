@@ -19,6 +19,7 @@ class ImageInput(NamedTuple):
     shape: tuple[int | str, ...]
     dtype: str
     layout: Layout
+    quantization: tuple[float, int] | None = None  # a scale and a zero point
 
     @property
     def channels(self) -> int | None:

@@ -47,7 +47,7 @@ class _Channel:
 
 
 class ToTensor(Operator):
-    """Gives `(pixel * scale - mean) / std`. What is None follows the model that comes next."""
+    """Gives `(pixel * scale - mean) / std`, quantized if the model says how. What is None follows the next model."""
 
     name = "to_tensor"
     takes_frames = True
@@ -69,15 +69,20 @@ class ToTensor(Operator):
         self._batch = () if wanted and len(wanted.shape) == 3 else (1,)
         if self._layout not in get_args(Layout) or self.dtype.kind not in "fiu":
             raise UserError(f"to_tensor: cannot make a tensor of layout {self._layout} and type {self.dtype}")
+        quantization = wanted.quantization if wanted and self.dtype.kind != "f" else None
+        if self.dtype.itemsize == 1 and mean is None and std is None and scale is None:
+            quantization = None  # the pixels span the integers, as the model's calibration made its own input do
+        is_real, (step, zero) = self.dtype.kind == "f" or quantization, quantization or (1, 0)
         if scale is None:
-            scale = 1 / 255 if self.dtype.kind == "f" else 1
+            scale = 1 / 255 if is_real else 1
         if mean is None:
-            mean = 128 * scale if self.dtype == np.int8 else 0
+            mean = 128 * scale if self.dtype == np.int8 and not is_real else 0
         means, stds = np.ravel(mean), np.ravel(1 if std is None else std)
         if not {len(means), len(stds)} <= {1, self._count or 3} or not stds.all():
             counts = "1 value" if self._count == 1 else "1 or 3 values"
             raise UserError(f"mean and std take {counts} each, and std cannot be 0; not mean={mean} and std={std}")
-        self._channels = [_Channel(scale / s, -m / s, self.dtype) for m, s in np.broadcast(means, stds)]
+        pairs = np.broadcast(means, stds * step)
+        self._channels = [_Channel(scale / s, zero - m / s, self.dtype) for m, s in pairs]
 
     def placed_before(self, following: Operator) -> tuple[Operator, Operator]:
         if not isinstance(following, Inference):
