@@ -11,6 +11,7 @@ from axsweep.config.overrides import DELETE, is_group
 from axsweep.config.search_path import BLANK, ENDINGS
 from axsweep.config.yaml_file import listed
 from axsweep.errors import UserError
+from axsweep.records.point import split_rate
 from axsweep.records.typed import flatten
 
 Assignment = dict[str, Any]
@@ -63,7 +64,7 @@ class Splitter:
             return None
         if text.lower().endswith(ENDINGS):
             raise UserError(f"{key}={text}: give a config by its name, and keep its file in conf/{group}/")
-        if key in _FILE_FIELDS and (_LOOKS_LIKE_A_FILE.search(text) or os.path.exists(text)):
+        if key in _FILE_FIELDS and (_LOOKS_LIKE_A_FILE.search(text) or os.path.exists(split_rate(text)[0] or "")):
             return {"recipe" if key == "model" and text.lower().endswith(".py") else "path": value}
         raise self._search_path.no_such_config(group, unknown[0])
 

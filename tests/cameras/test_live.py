@@ -106,6 +106,19 @@ def test_under_overload_every_camera_drops_its_share_and_the_delay_stays_bounded
     assert 4 * service_ms <= found["p50_ms"] <= 4 * service_ms + 200
 
 
+def test_a_tracker_for_each_camera_gets_its_own_frames_in_order_though_some_are_dropped():
+    trackers = []
+
+    def make_tracker():
+        trackers.append(seen := [])
+        return Function(lambda _, context: seen.append((context.camera, context.due_s or 0)), takes_context=True)
+
+    found = played(op.seq(SerialDevice(5), op.per_camera(make_tracker)), cameras=3, rate=150, live_seconds=0.3, cores=6)
+    assert found["dropped_pct"] > 30
+    assert [len({camera for camera, _ in seen}) for seen in trackers] == [1, 1, 1]
+    assert all(seen == sorted(seen) and len(seen) > 5 for seen in trackers)
+
+
 @pytest.mark.parametrize("cores", [1, 4])
 def test_a_stall_shows_in_full_though_the_frames_that_it_delays_are_dropped(cores):
     calls = itertools.count()

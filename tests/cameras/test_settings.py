@@ -21,6 +21,8 @@ def test_a_rate_after_the_file_is_one_camera_at_that_rate():
     spellings = ["video=clip.mp4@12.5"], ["video=clip.mp4", "video.rate=12.5"], ["video=clip.mp4@12.5", "cameras=1"]
     assert [series(*words) for words in spellings] == [("clip", {"video.rate": 12.5, "cameras": 1})] * 3
     assert series("video=clip.mp4@25", "cameras=4")[1] == {"video.rate": 25, "cameras": 4}
+    write("frames/1.png", "")
+    assert series("video=frames@10") == ("frames", {"video.rate": 10, "cameras": 1})
 
 
 def test_series_without_cameras_keep_their_settings():
