@@ -15,6 +15,7 @@ from axsweep.gate.scope import Judged
 from axsweep.gate.shift import SweepNoise
 from axsweep.gate.subjects import Subject, Subjects, is_serial, limited
 from axsweep.gate.verdicts import KINDS, Findings, Limit, Options, Verdict
+from axsweep.groups import batches
 from axsweep.queries.lookup import records_of
 from axsweep.records.schema import metrics_of
 from axsweep.records.series import Series
@@ -22,6 +23,7 @@ from axsweep.records.tails import LEAST_FOR_P99, SAMPLE_COUNTS, too_few
 from axsweep.records.user_metrics import short_name
 from axsweep.store import History
 
+CASES_AT_ONCE = 100  # so that memory holds the records behind only a few alerts
 TOGETHER = 4  # so many verdicts, and most of them, suggest one shared cause
 
 
@@ -70,7 +72,8 @@ def _named(verdicts: list[Verdict], judged: list[Judged], track: str) -> Iterato
 
 def _on_subjects(history: History, subjects: list[Subject], known: list[Series], options: Options) -> Iterator[Verdict]:
     cases = [subject.case for subject in subjects]
-    decided = list(decide_all(cases, SweepNoise(cases), partial(records_of, history)))
+    noise, read_records = SweepNoise(cases), partial(records_of, history)
+    decided = [each for batch in batches(cases, CASES_AT_ONCE) for each in decide_all(batch, noise, read_records)]
     slow_sweeps = {each.verdict.sweep for each in decided if explain.shows_slow_host(each)}
     swept = {(subject.case.tonight.sweep, series.id) for subject in subjects for series in subject.series}
     for subject, each in zip(subjects, decided, strict=True):
