@@ -12,6 +12,7 @@ from axsweep.records.series import Series
 
 Fields = Mapping[str, Any]  # of a point or a series, by dotted key; a setting at its default is absent
 _SERIES_FIELDS = ("track", "machine", "cpu_model", "cpu_count", "producer", "model", "video", "backend", "cores")
+_compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _FIRST = ("machine", *NAMED_SECTIONS, "track")
 # A key, or a section of keys, and the name that usually settles it.
 _SETTLED_BY = {
@@ -30,7 +31,7 @@ def fields_of(series: Series) -> dict[str, Any]:
 
 
 def spelt(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    return value if isinstance(value, str) else _compact_json(value)
 
 
 def setting_value(fields: Fields, key: str) -> Any:

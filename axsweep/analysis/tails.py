@@ -16,6 +16,6 @@ def sweeps_with_too_few_frames(samples: Iterable[Sample], metric: str, columns: 
     """`columns` names the samples' values, and comes from `with_sample_counts`. Empty unless the metric is a p99."""
     if metric not in SAMPLE_COUNTS:
         return set()
-    measured = (sample for sample in samples if sample.values[columns.index(metric)] is not None)
-    frames = nights_of(by_sweep(measured).values(), columns.index(SAMPLE_COUNTS[metric]))
+    p99, count = columns.index(metric), columns.index(SAMPLE_COUNTS[metric])
+    frames = nights_of(by_sweep(sample for sample in samples if sample.values[p99] is not None).values(), count)
     return {night.sweep for night in frames if too_few(night.value)}

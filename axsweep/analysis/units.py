@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.metrics import CATALOGUE, Metric
@@ -28,9 +29,15 @@ def meanings(name: str, user_metrics: Sequence[str] = ()) -> list[str]:
         if found := [each for each in user_metrics if short_name(each) == name]:
             return found
         raise UserError(f"no run has the metric {name}; {suggestion(name, set(map(short_name, user_metrics)))}")
+    return list(_meanings_of_key(name))
+
+
+@cache
+def _meanings_of_key(name: str) -> tuple[str, ...]:
     keys = {(change.producer, change.key) for change in UNITS_CHANGES if name in (change.old_metric, change.new_metric)}
     related = [change for change in UNITS_CHANGES if (change.producer, change.key) in keys]
-    return list(dict.fromkeys([name, *(each for change in related for each in (change.old_metric, change.new_metric))]))
+    others = (each for change in related for each in (change.old_metric, change.new_metric))
+    return tuple(dict.fromkeys([name, *others]))
 
 
 def changes_between(producer: str, one: int | None, other: int | None) -> list[UnitsChange]:

@@ -9,4 +9,4 @@ SAMPLE_COUNTS = {"loaded_p99_ms": "frames", "latency_p99_ms": "latency_count", "
 
 def too_few(frames: Any) -> bool:
     """False if the count is unknown, as for an imported table."""
-    return isinstance(frames, int | float) and frames < LEAST_FOR_P99
+    return isinstance(frames, (int, float)) and frames < LEAST_FOR_P99
