@@ -72,7 +72,7 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
     if lasting or worse.is_beyond(SUSPECT_SIGMAS) or _may_hide_a_loss(case, baseline):
         again = draws < (ALARM_DRAWS if excuse else SUSPECT_DRAWS) and not accounted_for
         return replace(verdict, kind="inconclusive", nights=nights, excuse=excuse, measure_again=again)
-    if draws < HUGE_LOSS_DRAWS and Shift(case, open_nights[:-1], sweep, 1).lasting_nights():
+    if draws < HUGE_LOSS_DRAWS and _follows_an_alarm(case, baseline, sweep):
         verdict = replace(verdict, measure_again=True)  # one lucky run must not pass for a repair
     if below_best:
         return replace(verdict, nights=below_best)
@@ -93,6 +93,13 @@ def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
     if not at_baseline and len(draws) >= SUSPECT_DRAWS and _may_hide_a_loss(case, baseline):
         return True
     return case.metric.name in SPEED_METRICS and _loses(case, baseline, HUGE_LOSS if at_baseline >= 2 else LARGE_LOSS)
+
+
+def _follows_an_alarm(case: Case, baseline: Baseline, sweep: SweepNoise) -> bool:
+    """Or a loss that was too large to be green, though it wasn't clear."""
+    earlier, huge = case.open_nights[:-1], case.metric.size_of(max(HUGE_LOSS, case.metric.min_change))
+    was_huge = case.metric.name in SPEED_METRICS and any(baseline.size(night.value) >= huge for night in earlier[-1:])
+    return was_huge or bool(Shift(case, earlier, sweep, 1).lasting_nights())
 
 
 def _may_hide_a_loss(case: Case, baseline: Baseline) -> bool:

@@ -64,6 +64,7 @@ def test_a_repair_is_measured_again_like_the_loss():
     past = [*[100] * 8, [70] * 5]
     assert [verdict([*past, [100] * draws]).measure_again for draws in (1, 4, 5)] == [True, True, False]
     assert not verdict([*past, [100] * 5, 100]).measure_again
+    assert [verdict([*WIDE, [loss, loss, loss, 100, 100], 100]).measure_again for loss in (76, 75)] == [False, True]
 
 
 @pytest.mark.parametrize(("before", "after"), [(1, 50), (1, 88), (2, 50), (2, 94), (3, 80), (4, 80)])
