@@ -51,6 +51,13 @@ def test_cuda_from_pip_starts_and_its_precision_is_stated(sweep):
     assert set(provenance("engine.device_name")) == {"Made-up GPU"}
 
 
+@pytest.mark.parametrize(("warmup", "stalls"), [(2, False), (0, True)])
+def test_a_wide_window_is_set_up_before_the_clocks_unless_the_run_is_wanted_cold(sweep, warmup, stalls):
+    slow_at_first = ["+env.GPU_HANDLE_S=1.5", "+env.GPU_RUN_S=0.05"]
+    sweep("cuda", *slow_at_first, "cores=8", "budget.frames=16", f"budget.warmup={warmup}")
+    assert {slowest_ms > 1000 for (slowest_ms,) in rows("select loaded_p99_ms from runs")} == {stalls}
+
+
 @pytest.mark.parametrize(
     ("device", "word", "message"),
     [

@@ -3,16 +3,18 @@
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnxruntime
 
 from axsweep.backends.engines import OnnxRuntime
 from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError
-from axsweep.runtime.engines import Engine, Input, tensorrt
+from axsweep.runtime.engines import Engine, Input, current, tensorrt
 from axsweep.runtime.engines.lanes import Lanes
 from axsweep.runtime.engines.model_file import with_linked_weights
 from axsweep.runtime.engines.nvidia import Gpu, find_gpu
@@ -23,6 +25,7 @@ _DTYPES = {"tensor(float)": "float32", "tensor(double)": "float64"}
 _TENSORRT_SWITCHES = {"int8": "trt_int8_enable", "f16": "trt_fp16_enable", "bf16": "trt_bf16_enable"}
 _CACHE_PATH = "trt_engine_cache_path"
 _TINY_MODEL = LIBRARIES.parent / "datasets" / "sigmoid.onnx"
+_REHEARSALS = 4
 
 
 class OrtEngine(Engine):
@@ -61,7 +64,7 @@ class OrtEngine(Engine):
             self.takes_any_batch, self.parallel_runs = True, max(1, int(usable_cpus() // backend.threads))
 
     def start(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, str]:
-        provider = self._settings.provider
+        provider, self._shapes = self._settings.provider, shapes
         in_effect = {
             "device": provider,
             "threads": str(self.backend.threads),
@@ -84,6 +87,15 @@ class OrtEngine(Engine):
     def reserve(self, window: int) -> None:
         if self._lanes:
             self._lanes.reserve(window)
+        if self._gpu and not current().keep_cold and all(put.name in self._shapes for put in self.inputs):
+            self._rehearse(window)
+
+    def _rehearse(self, window: int) -> None:
+        """CUDA sets up a stream and handles for each further run at once, which stalls all of them for a while."""
+        feed = {put.name: np.ones(self._shapes[put.name], put.dtype) for put in self.inputs}
+        with ThreadPoolExecutor(window) as pool:  # it keeps to itself the error of a model that needs real input
+            for _ in range(_REHEARSALS * window):
+                pool.submit(self.run, feed)
 
     def run(self, feed: dict[str, Any]) -> list[Any]:
         session = self._lanes.take() if self._lanes else self._session

@@ -39,7 +39,7 @@ def library(name, *arguments, real=ctypes.CDLL, **options):
 def install():
     import onnxruntime
 
-    preloaded = []
+    preloaded, free_handles = [], []
 
     class Session(onnxruntime.InferenceSession):
         def __init__(self, path, options, providers, **more):
@@ -53,6 +53,16 @@ def install():
                     with open("builds.txt", "a") as builds:
                         print(tensorrt.get("trt_profile_opt_shapes", "static"), file=builds)
             super().__init__(path, options, [CPU], **more)
+
+        def run(self, *arguments):
+            """As on CUDA, each further run at once is slow the first time."""
+            try:
+                free_handles.pop()
+            except IndexError:
+                time.sleep(float(os.environ.get("GPU_HANDLE_S", "0")))
+            time.sleep(float(os.environ.get("GPU_RUN_S", "0")))
+            free_handles.append("handle")
+            return super().run(*arguments)
 
         def get_providers(self):
             return [*self.asked, CPU]
