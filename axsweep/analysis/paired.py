@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from axsweep.analysis.intervals import Interval
 from axsweep.analysis.stages import StageMove
 from axsweep.errors import Exit
+from axsweep.records.pairing import Question, Side
 from axsweep.records.run import RunRecord
 
 Pair = tuple[RunRecord, RunRecord]  # A's run and B's, made together
@@ -18,23 +19,6 @@ EXITS: dict[Verdict, Exit] = {
     "better": Exit.FINE,
     "no worse": Exit.FINE,
 }
-
-
-@dataclass(frozen=True)
-class Question:
-    """Each run of a comparison stores this, so that the history alone gives the same answer later."""
-
-    a: str = "A"  # the sides' names; a bisect gives commits
-    b: str = "B"
-    point: str = ""  # the name of what they share
-    metrics: list[str] = field(default_factory=list)  # as `check` takes them
-    min_change_pct: float | None = None
-    points: int = 1  # how many comparisons share the budget of false alarms
-    # The rest is a bisect's.
-    purpose: Literal["ends", "search", "step"] | None = None
-    commits: int = 0  # after A, up to and including B
-    subject: str = ""  # of B
-    skipped: list[str] = field(default_factory=list)  # those commits that don't run
 
 
 class MetricChange(NamedTuple):
@@ -63,7 +47,7 @@ class PairedComparison:
     pairs: list[Pair] = field(default_factory=list)  # those that were timed
     why_whole_runs: str | None = None  # None if the sides took short turns
     broken: RunRecord | None = None
-    broken_side: Literal["A", "B"] | None = None
+    broken_side: Side | None = None
     fault: str | None = None  # why that side broke, in a run or before any
     sweep: str | None = None
 

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from axsweep.analysis.paired import PairedComparison, Question
+from axsweep.analysis.paired import PairedComparison
 from axsweep.api.arguments import File, Names, Word, metric_names, min_change_pct, take_db
 from axsweep.api.calls import public, say_unless
 from axsweep.api.junit import JunitTable
@@ -13,6 +13,7 @@ from axsweep.config.reading import resolve_configs
 from axsweep.config.sides import resolve_sides
 from axsweep.errors import Faults, UserError
 from axsweep.gate.gated import OUTPUT
+from axsweep.records.pairing import Question
 from axsweep.records.run import AB_TRACK, BISECT_TRACK
 from axsweep.records.user_metrics import USER_PREFIX
 from axsweep.report import ab_table

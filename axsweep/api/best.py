@@ -10,7 +10,7 @@ from axsweep.api.recent import only_last
 from axsweep.api.table import Table
 from axsweep.errors import Exit, UserError
 from axsweep.queries.best import RECENT_SWEEPS, choices
-from axsweep.queries.lookup import chosen_by
+from axsweep.queries.lookup import chosen_by, outside_studies
 from axsweep.report.best_table import best_table, cameras_table, energy_table
 from axsweep.report.cells import FOR_PEOPLE
 from axsweep.store import open_history
@@ -39,7 +39,7 @@ def best(
         raise UserError("--max-dropped-pct needs --aim cameras")
     others, location = take_db(filter_words(words, filters), db)
     with open_history(location) as history:
-        recent, notes = only_last(history, chosen_by(history, others), last)
+        recent, notes = only_last(history, outside_studies(history, chosen_by(history, others)), last)
         found = choices(history, recent, max_p99_ms)
     notes += [] if found else ["No ok run matches."]
     if aim == "cameras":

@@ -9,7 +9,7 @@ from axsweep.api.recent import only_last
 from axsweep.api.table import Part, Table
 from axsweep.errors import Exit, UserError
 from axsweep.queries import compare as comparing
-from axsweep.queries.lookup import chosen_by, kept_apart
+from axsweep.queries.lookup import chosen_by, kept_apart, outside_studies
 from axsweep.report.cells import FOR_PEOPLE
 from axsweep.report.compare_table import compare_table
 from axsweep.store import open_history, parse_filters
@@ -39,7 +39,7 @@ def compare(
                 raise UserError("a side of compare is empty; give a sweep, a run or filters")
             own = chosen_by(history, typed)
             names.append(" ".join(typed))
-            chosen.append(replace(own, terms=(*own.terms, *both.terms)))
+            chosen.append(outside_studies(history, replace(own, terms=(*own.terms, *both.terms))))
         for name, whole in zip(names, kept_apart(history, *chosen), strict=True):
             side, cut = only_last(history, whole, last)
             if not history.series(side):

@@ -12,6 +12,7 @@ from axsweep.api.calls import public
 from axsweep.api.recent import only_last
 from axsweep.api.table import Table
 from axsweep.errors import Exit, UserError
+from axsweep.queries.lookup import outside_studies
 from axsweep.queries.timelines import Timeline, remarks, timelines
 from axsweep.report import history_table
 from axsweep.report import table as layout
@@ -57,6 +58,7 @@ def stream_history(
         raise UserError(f"name the metric first, such as: axsweep history fps {metric}")
     asked = parse_filters(others)
     with open_history(location) as opened:
+        asked = outside_studies(opened, asked)
         names = labels(opened.series(asked))
         overview = format in FOR_PEOPLE and not all and len(names) > CHARTED_SERIES
         filters, notes = only_last(opened, asked, OVERVIEW_SWEEPS if overview and last is None else last)

@@ -15,7 +15,7 @@ from axsweep.gate.check import check
 from axsweep.gate.scope import track_of
 from axsweep.gate.verdicts import Findings, Options
 from axsweep.queries.best import RECENT_SWEEPS, choices, runs_behind
-from axsweep.queries.lookup import chosen_by, newest
+from axsweep.queries.lookup import chosen_by, newest, outside_studies
 from axsweep.queries.timelines import pasts
 from axsweep.records.run import SweepRecord
 from axsweep.report.page.document import render_page, series_order
@@ -55,14 +55,15 @@ def write_report(
 
 def page_of(history: History, filters: Filters) -> Iterator[str] | None:
     """The document in parts, or None if no run matches. The history is read before this returns."""
+    asked, filters = filters, outside_studies(history, filters)
     if not history.series(filters):
         return None
     sweeps = history.sweeps(filters)
-    findings = findings_of(history, filters, sweeps)  # first, so that the rest reuses the memory that it needed
+    findings = findings_of(history, asked, sweeps)  # first, so that the rest reuses the memory that it needed
     recent, _ = newest(history, filters, RECENT_SWEEPS)
     chosen = sorted(choices(history, recent), key=lambda choice: series_order(choice.candidates[0].series))
     runs = (runs_behind(history, filters, choice) for choice in chosen)
-    return render_page(str(filters), sweeps, findings, pasts(history, filters, METRICS), chosen, runs)
+    return render_page(str(asked), sweeps, findings, pasts(history, filters, METRICS), chosen, runs)
 
 
 def findings_of(history: History, filters: Filters, sweeps: list[SweepRecord]) -> list[Findings]:

@@ -7,7 +7,7 @@ from axsweep.api.calls import public
 from axsweep.api.table import Part, Table
 from axsweep.errors import Exit, UserError
 from axsweep.queries.lookup import sweep_or_run
-from axsweep.records.run import RunRecord
+from axsweep.records.run import AB_TRACK, BISECT_TRACK, RunRecord
 from axsweep.report.cells import FOR_PEOPLE
 from axsweep.store import open_history, parse_filters
 
@@ -29,6 +29,12 @@ def show(*words: Word, db: File | None = None, **filters: Any) -> Table:
         if isinstance(found, RunRecord):
             return Table(lambda format: [_run_in_full(found, format)])
         runs = list(history.records(asked.where(sweep=found.id)))
+    if any(run.spec and run.spec.get("pairing") for run in runs) and found.track in (AB_TRACK, BISECT_TRACK):
+        from axsweep.report.ab_table import ab_table, bisect_table
+        from axsweep.studies.judging import comparisons_in
+
+        comparisons, table_of = comparisons_in(runs), ab_table if found.track == AB_TRACK else bisect_table
+        return Table(lambda format: [table_of(comparisons, format)])
     from axsweep.report.sweep_table import sweep_table
 
     unfinished = f"Only {found.stored} of its {found.planned} runs are stored. Finish it: axsweep resume {found.id}"

@@ -45,6 +45,7 @@ def benchmark_pipeline(
     latency_seconds: float | None = None,
     settle_pct: float | None = None,
     turns: int | None = None,
+    turns_from: float | None = None,
     decode_threads: int | None = None,
     cameras: int | None = None,
     rate: float | None = None,
@@ -73,8 +74,9 @@ def benchmark_pipeline(
     gets at most a quarter of the throughput pass's time. `on_pass` is called outside the clocks with a pass's name as
     it begins, and with "" as it ends.
 
-    `turns` cuts the latency and throughput passes into so many, calls `on_pass` around each, and leaves out the device
-    pass. Only `iterations` and `frames` then bound them.
+    `turns` cuts the passes into so many, which only `iterations` and `frames` bound, and leaves out the device pass.
+    The video plays from `turns_from`, from 0 to 1. `on_pass` is called around each turn, which is taken again if the
+    call at its end returns True.
 
     Raises BenchmarkRefused under DEBUG logging, for a step whose work is left undone, or for more cameras than fit in
     memory. Raises ValueError for a bound that isn't positive or an empty video.
@@ -129,7 +131,8 @@ def benchmark_pipeline(
         with measuring("warmup"):
             passes.warm_up(pipeline, footage, warmup, window)
         if turns:
-            return passes_in_turns(pipeline, footage, window, measuring, turns, iterations, frames or iterations)
+            bounds = turns, turns_from or 0.0, iterations, frames or iterations
+            return passes_in_turns(pipeline, footage, window, on_pass or (lambda name: None), *bounds)
         if live_only:
             return BenchmarkResult({}, {}, {}, {}, {}, {}, {}, {}, live=live_pass())
         with measuring("latency"):

@@ -2,77 +2,85 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from typing import Any
+from contextlib import closing
+from itertools import chain
+from typing import Any, TypeVar
 
 from axsweep.bench import passes
 from axsweep.bench.limits import Limit
 from axsweep.bench.result import BenchmarkResult, host_device, occupancy
+from axsweep.records.pairing import LATENCY_SAMPLES
 from axsweep.runtime import profiler, scheduler
 from axsweep.runtime.ops.base import Operator
+from axsweep.runtime.video.later_start import looped_from
 from axsweep.runtime.video.source import Footage
 
-PROFILED_TURNS = 2
+T = TypeVar("T")
+PROFILED_SHARE = 0.2  # of the throughput pass's turns
 
 
-class _Playing:
-    """Footage that loops, and that each turn takes up where the last one left it."""
+class _Resuming:
+    """Frames that each play takes up where the last one left them."""
 
-    def __init__(self, footage: Footage) -> None:
-        self.loops, self._items = 0, self._looped(footage)
+    def __init__(self, items: Iterator[Any]) -> None:
+        self._items = items
 
     def __iter__(self) -> Iterator[Any]:
         return self._items
-
-    def _looped(self, footage: Footage) -> Iterator[Any]:
-        while True:
-            yield from footage.play()
-            self.loops += 1
 
 
 def passes_in_turns(
     pipeline: Operator,
     footage: Footage,
     window: int,
-    measuring: Callable[[str], AbstractContextManager[None]],
+    on_pass: Callable[[str], object],
     turns: int,
+    place: float,
     iterations: int,
     frames: int,
 ) -> BenchmarkResult:
-    """`iterations` and `frames` are shared out over the turns. The time between turns doesn't count."""
-    samples_ms: list[float] = []
-    for _ in range(turns):
-        with measuring("latency"):
-            samples_ms += passes.serial_samples_ms(pipeline, footage, Limit(math.ceil(iterations / turns)))
+    """`iterations` and `frames` are shared out over the turns. The streams play on from `place`, from 0 to 1."""
 
-    playing, limit = _Playing(footage), Limit(math.ceil(frames / turns))
-    resumed, parts, peak_mem_mb = Footage(playing, pipeline.takes_frames), [], 0.0
-    monitor = profiler.ResourceMonitor()
-    for _ in range(turns):
-        with measuring("throughput"), monitor:
-            parts.append(passes.streamed(pipeline, resumed, window, limit))
-        peak_mem_mb = max(peak_mem_mb, monitor.summary()["peak_mem_mb"])
-    plain = _joined(parts)
-    source = plain.queue() | {"loops": playing.loops}
+    def in_turns(name: str, count: int, measure: Callable[[], T]) -> list[T]:
+        kept: list[T] = []
+        while len(kept) < count:
+            on_pass(name)
+            measured = measure()
+            if on_pass("") is not True or name != "throughput":
+                kept.append(measured)
+        return kept
 
-    parts = []
-    with scheduler.profiling() as steps:
-        for _ in range(PROFILED_TURNS):
-            with measuring("profiled"):
-                parts.append(passes.streamed(pipeline, resumed, window, limit))
-    profiled, per_operator = _joined(parts).rate(), steps.summary()
+    limit, monitor, peaks_mb = Limit(math.ceil(frames / turns)), profiler.ResourceMonitor(), []
 
-    if footage.clip and footage.clip.damage:
-        source["damage"] = footage.clip.damage
+    def stream() -> passes.Streamed:
+        return passes.streamed(pipeline, resuming, window, limit)
+
+    def stream_and_watch_memory() -> passes.Streamed:
+        with monitor:
+            streamed = stream()
+        peaks_mb.append(monitor.summary()["peak_mem_mb"])
+        return streamed
+
+    with closing(looped_from(footage, place)) as items:
+        resuming = Footage(_Resuming(items), pipeline.takes_frames)
+        in_turns("warmup", 1, stream)
+        serial = Limit(math.ceil(iterations / turns))
+        serial_turns = in_turns("latency", turns, lambda: passes.serial_samples_ms(pipeline, footage, serial))
+        samples_ms = list(chain.from_iterable(serial_turns))
+        plain = _joined(in_turns("throughput", turns, stream_and_watch_memory))
+        with scheduler.profiling() as steps:
+            parts = in_turns("profiled", math.ceil(PROFILED_SHARE * turns), stream)
+
     # A turn is too short for the kernel's count of CPU time.
-    resources = monitor.summary() | {"peak_mem_mb": peak_mem_mb, "cpu_pct": None, "cpu_cores": None}
+    resources = monitor.summary() | {"peak_mem_mb": max(peaks_mb), "cpu_pct": None, "cpu_cores": None}
+    profiled, per_operator = _joined(parts).rate(), steps.summary()
     split = host_device(per_operator, profiled["frames"])
     return BenchmarkResult(
-        latency=passes.latency_summary(samples_ms),
+        latency=passes.latency_summary(samples_ms) | {LATENCY_SAMPLES: samples_ms},
         per_operator=per_operator,
         host_device=split,
         throughput=plain.throughput(),
-        source=source,
+        source=plain.queue() | {"loops": None},
         device_throughput=passes.device_alone([], window, limit),
         resources=resources,
         occupancy=occupancy(split, profiled["fps"], window, resources),

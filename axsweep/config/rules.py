@@ -22,7 +22,7 @@ def faults_in(config: Config) -> Iterator[str]:
     # A setting that had no effect would put one measurement under two names.
     for key in model.pipeline_keys() if model.recipe else ():
         yield f"{key} has no effect on a recipe, which builds its own pipeline; set it there"
-    if config.budget.turns:
+    if config.budget.turns or config.budget.turns_from is not None:
         yield "budget.turns is set by `axsweep ab`, which measures two sides in turns; leave it out"
     for name in () if model.recipe else model.params:
         yield f"model.params.{name} is an argument for a recipe, and this model has none; remove it"

@@ -27,6 +27,7 @@ class StepCause(NamedTuple):
     step: Step
     moves: list[StageMove] | None  # the stage to blame first; None where the stages can't be compared
     changed: tuple[Difference, ...]  # between the last night before the step and the first after it
+    first_run: RunRecord  # after the step
 
 
 class Decided(NamedTuple):
@@ -89,7 +90,8 @@ class _Inquiry:
             after = [sample.run for sample in last.samples] if last is self._case.tonight else _planned(last)
             sides = _at_one_window(_runs(step.before, records), [records[run] for run in after])
             moves = stage_moves(*sides, first=stage_that_slowed(*sides)) if self._case.metric.is_timed else []
-            causes.append(StepCause(step, moves, _changed(step.before[-1], step.after[0], records)))
+            changed = _changed(step.before[-1], step.after[0], records)
+            causes.append(StepCause(step, moves, changed, records[_planned(step.after[0])[0]]))
         return causes
 
     def _find_steps(self) -> list[Step]:

@@ -8,10 +8,12 @@ from statistics import median
 from axsweep.analysis.causes import HostState, differences, facts_of
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.nights import Night
+from axsweep.analysis.paired_stages import stage_words
 from axsweep.analysis.stages import LEAST_MOVE, StageMove
 from axsweep.analysis.units import changes_between
 from axsweep.formatting import counted, figure
 from axsweep.gate.baseline import FEWEST_SWEEPS
+from axsweep.gate.bisect_command import bisect_advice
 from axsweep.gate.evidence import Decided, Step, StepCause
 from axsweep.gate.gated import OUTPUT
 from axsweep.gate.output import FINGERPRINTS
@@ -50,6 +52,8 @@ def explained(decided: Decided, subject: Subject, *, host_was_slow: bool) -> Ver
         lines += [" ".join([_step_words(cause.step, case), *words])] if len(causes) > 1 else words
     if worse and case.metric.is_timed:
         lines.append(_host_words(host, verdict, host_was_slow))
+    for cause in causes if verdict.kind == "regressed" else ():
+        lines += bisect_advice(cause.changed, cause.first_run, case.metric.name)
     return replace(
         verdict,
         since=nights[0].started_at,
@@ -71,6 +75,7 @@ def changed_output(series: Series, runs: list[Sample], before: RunRecord, after:
     lines = [f"The output differs from that of sweep {before.sweep} by more than rounding.", _began(first, len(runs))]
     if others := [str(each) for each in changed if not each.name.startswith(FINGERPRINTS)]:
         lines.append(f"Also changed with that sweep: {'; '.join(others)}.")
+    lines += bisect_advice(changed, after, OUTPUT)
     lines.append(f"If that is intended: axsweep accept {shlex.quote(last.run)} --reason TEXT")
     found = Verdict("output changed", "", last.sweep, (series,), last.run, OUTPUT, since=first.started_at)
     return replace(found, differences=changed, explanation=tuple(lines))
@@ -159,21 +164,13 @@ def _step_words(step: Step, case: Case) -> str:
 def _cause_words(cause: StepCause, moves: list[StageMove], subject: Subject) -> Iterator[str]:
     versions = (side[-1].samples[0].schema_version for side in cause.step)
     if moves:
-        yield f"Stages that moved, per frame: {'; '.join(map(_stage_words, moves))}."
+        yield f"Stages that moved, per frame: {'; '.join(map(stage_words, moves))}."
     elif cause.moves is not None and subject.case.metric.is_timed:
         yield "No single stage moved clearly."
     elif cause.moves is None and changes_between(subject.series[0].producer, *versions):
         yield "Its stages can't be compared with the baseline's, which lie before a units change."
     if cause.changed:
         yield f"Also changed with that sweep: {'; '.join(map(str, cause.changed))}."
-
-
-def _stage_words(move: StageMove) -> str:
-    if move.before_ms is None:
-        return f"{move.name} is new, at {figure(move.after_ms)} ms"
-    if move.after_ms is None:
-        return f"{move.name} is gone, from {figure(move.before_ms)} ms"
-    return f"{move.name} {figure(move.before_ms)} -> {figure(move.after_ms)} ms"
 
 
 def _signs(host: HostState, verdict: Verdict) -> tuple[str, ...]:

@@ -68,6 +68,7 @@ def _guard(mark: str, lock_fd: int) -> Iterator[IO[bytes]]:
 
 class Worker(NamedTuple):
     process: "subprocess.Popen[bytes] | None"  # None if it could not be started
+    watchdog: Watchdog | None
     wait: Callable[[], Ended]  # sleeps until it has ended
 
 
@@ -91,7 +92,7 @@ def started_worker(
                 process = running.enter_context(_guarded(command, log, lock_fd, env, directory, descriptors))
             except OSError as error:
                 failure = Outcome("failed", f"cannot start the worker: {error.filename}: {error.strerror}")
-                yield Worker(None, lambda: Ended([], failure, ""))
+                yield Worker(None, None, lambda: Ended([], failure, ""))
                 return
             watchdog = running.enter_context(Watchdog(process, timeout_s, [log, outcomes]))
             _give(process, json.dumps(request))
@@ -105,7 +106,7 @@ def started_worker(
                     finished, _ending(process.returncode, watchdog, timeout_s), read_log(log), watchdog.paused_s
                 )
 
-            yield Worker(process, wait)
+            yield Worker(process, watchdog, wait)
 
 
 def run_worker(tasks: Sequence[dict[str, Any]], **how: Any) -> Ended:

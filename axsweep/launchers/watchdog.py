@@ -22,6 +22,7 @@ class Watchdog:
         self._worker, self._timeout_s, self._ended = worker, timeout_s, threading.Event()
         self._thread = threading.Thread(target=self._watch, name="axsweep-watchdog", daemon=True)
         self.timed_out, self.paused_s = False, 0.0
+        self.waits_for_turn = False  # while it does, its time counts for nothing
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -37,6 +38,8 @@ class Watchdog:
             ended = self._ended.wait(_LOOK_EVERY_S)
             passed_s, looked_at = (now := time.monotonic()) - looked_at, now
             stopped = process_fields(self._worker.pid)[:1] == ["T"]
+            if self.waits_for_turn:
+                continue
             if stopped or passed_s > _LOOK_EVERY_S + _LATE_S:
                 self.paused_s += passed_s
             else:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from axsweep.errors import UserError
 from axsweep.groups import grouped
-from axsweep.records.run import RunRecord, SweepRecord
+from axsweep.records.run import AB_TRACK, BISECT_TRACK, DEFAULT_TRACK, RunRecord, SweepRecord
 from axsweep.store import Filters, History, NotFound, parse_filters
 
 
@@ -30,6 +30,16 @@ def chosen_by(history: History, words: Sequence[str]) -> Filters:
     if runs:
         return filters.where(run=runs)
     return filters.where(sweep=[sweep.id for sweep in named]) if named else filters
+
+
+def outside_studies(history: History, filters: Filters) -> Filters:
+    """Without the runs of `ab` and `bisect`, unless the filters name a track, a sweep, a series or a run."""
+    if any(term.key in ("track", "sweep", "series", "run") for term in filters.terms):
+        return filters
+    if not history.series(Filters().where(track=(AB_TRACK, BISECT_TRACK))):
+        return filters
+    others = {sweep.track for sweep in history.sweeps()} - {AB_TRACK, BISECT_TRACK}
+    return filters.where(track=sorted(others) or DEFAULT_TRACK)
 
 
 def kept_apart(history: History, a: Filters, b: Filters) -> tuple[Filters, Filters]:

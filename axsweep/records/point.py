@@ -73,7 +73,8 @@ class Budget:
     live_max_p99_ms: PositiveFloat | None = None
     live_max_dropped_pct: Percent | None = None
     live_only: bool = False
-    turns: PositiveInt | None = None  # only `ab` sets it
+    turns: PositiveInt | None = None  # only `ab` sets these two
+    turns_from: float | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from axsweep.records.checkout import Checkout
 from axsweep.records.durations import build_allowance
+from axsweep.records.pairing import Pairing
 from axsweep.records.plugins import PlugIn
 from axsweep.records.point import NAMED_SECTIONS, PATH_KEYS, Point, defaults_of
 from axsweep.records.run import RunRecord
@@ -15,7 +16,7 @@ from axsweep.records.typed import PositiveFloat, flatten, plain
 if TYPE_CHECKING:
     from axsweep.launchers.job import Job, LaunchContext
 
-_NOT_SETTINGS = {*PATH_KEYS, *(f"{section}.name" for section in NAMED_SECTIONS), "cores"}
+_NOT_SETTINGS = {*PATH_KEYS, *(f"{section}.name" for section in NAMED_SECTIONS), "cores", "budget.turns_from"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class RunSpec:
     tags: dict[str, str] = field(default_factory=dict)
     overridden: list[str] = field(default_factory=list)  # dotted keys that the user set on top of the named configs
     checkout: Checkout | None = None  # with `git` or `build`: it holds the directory, and the repository's files
+    pairing: Pairing | None = None  # for a run of `ab` or `bisect`
 
     @property
     def longest_s(self) -> float:

@@ -118,7 +118,7 @@ def explanation(found: PairedComparison) -> Iterator[str]:
 
 
 def _side_name(found: PairedComparison) -> str:
-    name = found.question.a if found.broken_side == "A" else found.question.b
+    name = found.question.a if found.broken_side == "a" else found.question.b
     return name[:12] if found.question.purpose else name
 
 

@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from axsweep.analysis.paired import MetricChange, PairedComparison, Question
+from axsweep.analysis.paired import MetricChange, PairedComparison
 from axsweep.gate.gated import OUTPUT
 from axsweep.launchers import Job
+from axsweep.records.pairing import Method, Pairing, Question, Side
 from axsweep.records.run import RunRecord
 from axsweep.records.spec import RunSpec
 from axsweep.records.user_metrics import USER_PREFIX
-from axsweep.studies.judging import Method, judge, run_facts
+from axsweep.studies.judging import judge
 from axsweep.studies.turn_budget import lack_of_memory, reason_against_turns, trial_spec, turn_specs
 from axsweep.sweep.loop import RunLoop
 from axsweep.sweep.plan import Plan
@@ -56,19 +57,20 @@ class Pairs:
             return ()
         self._methods.append(method)
         if method == "turns":
-            specs = turn_specs(self._sides, (self._runs[0], self._runs[1]))
+            specs = turn_specs(self._sides, (self._runs[0], self._runs[1]), self._methods.count("turns") - 1)
         else:
             specs = [trial_spec(spec) if method == "trial" else spec for spec in self._sides]
-        jobs = [self._job(side, spec) for side, spec in zip("AB", specs, strict=True)]
+        jobs = [self._job("a", specs[0]), self._job("b", specs[1])]
         return jobs if len(self._methods) % 2 else jobs[::-1]
 
     def tell(self, record: RunRecord) -> None:
         self._runs.append(record)
 
-    def _job(self, side: str, spec: RunSpec) -> Job:
+    def _job(self, side: Side, spec: RunSpec) -> Job:
         pair, method = len(self._methods), self._methods[-1]
-        job = self._plan.job(f"{self._name}-{pair}{side.lower()}", spec, repeat=pair - 1)
-        facts = run_facts(self._name, self._question, pair, side, method, self._why_whole)
+        pairing = Pairing(self._name, self._question, pair, side, method, self._why_whole)
+        job = self._plan.job(f"{self._name}-{pair}{side}", replace(spec, pairing=pairing), repeat=pair - 1)
+        facts = {"ab.comparison": self._name, "ab.pair": str(pair), "ab.side": side}
         return replace(job, provenance=facts, takes_turns=method == "turns")
 
     def _next_method(self) -> Method | None:

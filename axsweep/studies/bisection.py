@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Literal
 
-from axsweep.analysis.paired import PairedComparison, Question
+from axsweep.analysis.paired import PairedComparison
 from axsweep.errors import Faults, UserError
 from axsweep.inputs.git import commit_of, commits_between, merged_branch, repository_of, subject_of
+from axsweep.records.pairing import Purpose, Question, Side
 from axsweep.records.spec import RunSpec
 from axsweep.studies.ab import compare_sides
 from axsweep.studies.sides import point_names
@@ -76,7 +76,7 @@ class Bisection:
             elif found.verdict in ("no worse", "better"):
                 passed += suspects[: middle + 1]
                 last_good, suspects = suspects[middle], suspects[middle + 1 :]
-            elif found.broken_side != "B":
+            elif found.broken_side != "b":
                 break
         return last_good, suspects
 
@@ -89,22 +89,20 @@ class Bisection:
                 return True
         return False
 
-    def _compare(
-        self, purpose: Literal["ends", "search", "step"], old: str, commits: Sequence[str]
-    ) -> PairedComparison:
+    def _compare(self, purpose: Purpose, old: str, commits: Sequence[str]) -> PairedComparison:
         """`old` with the last of the `commits` that follow it."""
         new, skipped = commits[-1], [commit for commit in commits if commit in self._broken][:MOST_SKIPPED_NAMED]
         question = replace(self._question, a=old, b=new, subject=subject_of(self._repository, new))
         question = replace(question, purpose=purpose, commits=len(commits), skipped=skipped)
         a, b = self._spec_at(old), self._spec_at(new)
         if old in self._broken or new in self._broken:
-            side: Literal["A", "B"] = "A" if old in self._broken else "B"
+            side: Side = "a" if old in self._broken else "b"
             found = PairedComparison(question, broken_side=side, fault=self._broken.get(old) or self._broken[new])
         else:
             found = compare_sides(
                 self._loop, self._plan, a, b, question, max_seconds=self._max_seconds, whole_runs=self._whole_runs
             )
-            if found.broken_side == "B" and purpose == "search":
+            if found.broken_side == "b" and purpose == "search":
                 self._broken[new] = str(found.fault)
         self._tell(found)
         return found

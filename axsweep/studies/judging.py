@@ -1,6 +1,5 @@
 """From a comparison's runs to its result. It reads only their records, so the history gives the same answer later."""
 
-import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,72 +9,66 @@ from typing import Literal
 
 from axsweep.analysis.causes import FINGERPRINT
 from axsweep.analysis.intervals import Interval
-from axsweep.analysis.paired import MetricChange, Pair, PairedComparison, Question, Verdict
+from axsweep.analysis.paired import MetricChange, Pair, PairedComparison, Verdict
 from axsweep.analysis.paired_stages import paired_stage_moves
 from axsweep.analysis.sequential import judge_losses
 from axsweep.analysis.units import metric_named
 from axsweep.gate.gated import OUTPUT, OWN_LEAST_CHANGE_PCT, SPEED_METRICS, GatedMetric, gated
 from axsweep.gate.verdicts import Options
 from axsweep.records.fingerprint import same_output
+from axsweep.records.pairing import LATENCY_RATIO, Pairing, Question
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import metrics_of
 from axsweep.records.tails import SAMPLE_COUNTS, too_few
-from axsweep.records.typed import build, plain
+from axsweep.records.typed import build
 from axsweep.records.user_metrics import USER_PREFIX, full_name, short_name
 
-# How a pair is made: each side briefly by itself, both in short turns, or each on the point's own budget.
-Method = Literal["trial", "turns", "whole"]
-_COMPARISON, _QUESTION, _PAIR, _SIDE, _METHOD, _WHY_WHOLE = (
-    f"ab.{name}" for name in ("comparison", "question", "pair", "side", "method", "why_whole_runs")
-)
+_OUTPUT_VERDICTS: dict[str | None, Verdict] = {"same": "no worse", "changed": "worse", "unconfirmed": "undecided"}
+# Pairs in turns start at different places in the clip, and fewer would leave long stretches unseen.
+LEAST_PAIRS_IN_TURNS = 6
 
 
-def run_facts(
-    name: str, question: Question, pair: int, side: str, method: Method, why_whole: str | None
-) -> dict[str, str]:
-    """The provenance that gives a run its place in a comparison."""
-    facts = {_COMPARISON: name, _QUESTION: json.dumps(plain(question)), _PAIR: str(pair), _SIDE: side, _METHOD: method}
-    return facts | ({_WHY_WHOLE: why_whole} if why_whole else {})
+def pairing_of(run: RunRecord) -> Pairing:
+    return build(Pairing, (run.spec or {})["pairing"])
 
 
 def comparisons_in(runs: Iterable[RunRecord]) -> list[PairedComparison]:
     """Of stored runs, in the order in which they were made. Runs that belong to none are passed over."""
     groups: dict[tuple[str, str], list[RunRecord]] = {}
     for run in sorted(runs, key=lambda run: run.started_at):
-        if _COMPARISON in run.provenance:
-            groups.setdefault((run.sweep, run.provenance[_COMPARISON]), []).append(run)
+        if run.spec and run.spec.get("pairing"):
+            groups.setdefault((run.sweep, pairing_of(run).comparison), []).append(run)
     return list(map(judge, groups.values()))
 
 
 def judge(runs: Sequence[RunRecord]) -> PairedComparison:
     """`runs` are all those of one comparison so far."""
-    runs = sorted(runs, key=lambda run: (int(run.provenance[_PAIR]), run.provenance[_SIDE]))
-    question, why_whole = (
-        build(Question, json.loads(runs[-1].provenance[_QUESTION])),
-        runs[-1].provenance.get(_WHY_WHOLE),
-    )
+    placed = sorted(((pairing_of(run), run) for run in runs), key=lambda each: (each[0].pair, each[0].side))
+    question, why_whole = placed[-1][0].question, placed[-1][0].why_whole_runs
     found = PairedComparison(question, why_whole_runs=why_whole, sweep=runs[0].sweep)
-    if why_whole:  # turns that failed are the reason for whole runs, and no fault of a side
-        runs = [run for run in runs if run.provenance[_METHOD] != "turns"]
-    if broken := next((run for run in runs if run.status != "ok"), None):
-        side: Literal["A", "B"] = "A" if broken.provenance[_SIDE] == "A" else "B"
-        return replace(found, broken=broken, broken_side=side, fault=f"{broken.status}: {broken.error}")
-    together = (list(pair) for _, pair in groupby(runs, lambda run: run.provenance[_PAIR]))
-    pairs = [(pair[0], pair[1]) for pair in together if len(pair) == 2]
-    if not pairs:
+    timed, alone = list[Pair](), list[Pair]()
+    for (_, method), together in groupby(placed, lambda each: (each[0].pair, each[0].method)):
+        sides = {pairing.side: run for pairing, run in together}
+        if why_whole and method == "turns":  # its failure is the reason for whole runs, and no fault of a side
+            continue
+        for side, run in sides.items():
+            if run.status != "ok":
+                return replace(found, broken=run, broken_side=side, fault=f"{run.status}: {run.error}")
+        if len(sides) == 2:
+            timed += [(sides["a"], sides["b"])] if method != "trial" else []
+            alone += [(sides["a"], sides["b"])] if method != "turns" else []
+    if not alone:
         return found
-    timed, alone = ([pair for pair in pairs if pair[0].provenance[_METHOD] != not_] for not_ in ("trial", "turns"))
     metrics, output = _metrics(question, (timed or alone)[0], alone[0]), _output(alone)
-    changes = [
-        _change(metric, alone if metric.name.startswith(USER_PREFIX) else timed, question.points * len(metrics))
-        for metric in metrics
-    ]
+    changes = []
+    for metric in metrics:
+        is_own = metric.name.startswith(USER_PREFIX)
+        change = _change(metric, alone if is_own else timed, question.points * len(metrics))
+        saw_too_little = not (is_own or why_whole) and len(timed) < LEAST_PAIRS_IN_TURNS
+        changes.append(change._replace(settled=False) if saw_too_little and change.verdict != "unmeasured" else change)
     if OUTPUT in question.metrics:
         changes.append(MetricChange(OUTPUT, _OUTPUT_VERDICTS.get(output, "unmeasured"), pairs=len(alone)))
     return replace(found, changes=changes, stages=paired_stage_moves(timed), output=output, pairs=timed)
-
-
-_OUTPUT_VERDICTS: dict[str | None, Verdict] = {"same": "no worse", "changed": "worse", "unconfirmed": "undecided"}
 
 
 def gated_metric(name: str, question: Question) -> GatedMetric:
@@ -106,11 +99,18 @@ def _values(run: RunRecord) -> dict[str, float | None]:
     return metrics_of(run) | own
 
 
+def _paired_values(name: str, pair: Pair) -> tuple[float | None, float | None]:
+    """In turns, B's serial latency is A's, times the median ratio between their frames."""
+    old, new = (_values(run).get(name) for run in pair)
+    ratio = name == "latency_p50_ms" and (pair[1].result or {}).get("latency", {}).get(LATENCY_RATIO)
+    return old, old * ratio if old and ratio else new
+
+
 def _change(metric: GatedMetric, pairs: Sequence[Pair], tests: int) -> MetricChange:
     change = MetricChange(short_name(metric.name), "undecided", metric.unit, min_change_pct=100 * metric.min_change)
     if not pairs:
         return change._replace(settled=False)
-    both = ((_values(a).get(metric.name), _values(b).get(metric.name)) for a, b in pairs)
+    both = (_paired_values(metric.name, pair) for pair in pairs)
     if not (values := [(a, b) for a, b in both if a is not None and b is not None]):
         return change._replace(verdict="unmeasured")
     a, b = (median(side) for side in zip(*values, strict=True))

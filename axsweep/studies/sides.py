@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
 
 from axsweep.analysis.labels import keys_to_show, label
-from axsweep.analysis.paired import PairedComparison, Question
+from axsweep.analysis.paired import PairedComparison
 from axsweep.config.keys import ResolvedConfig
 from axsweep.config.sides import SideConfigs
 from axsweep.errors import Faults
+from axsweep.records.pairing import Question, Side
 from axsweep.records.spec import RunSpec
 from axsweep.studies.ab import compare_sides
 from axsweep.sweep.loop import RunLoop
@@ -57,7 +57,7 @@ def compare_points(
         remove_checkouts(plan.specs)
 
 
-def _checked(plan: Plan, key: str, say: Callable[[str], None]) -> tuple[Plan, Literal["A", "B"] | None, str]:
+def _checked(plan: Plan, key: str, say: Callable[[str], None]) -> tuple[Plan, Side | None, str]:
     """A fault of just one revision is that side's breaking. Any other is bad input."""
     groups = [plan.specs[::2], plan.specs[1::2]] if key in ("git", "build") else [plan.specs]
     faults: list[list[str]] = [[] for _ in groups]
@@ -65,4 +65,4 @@ def _checked(plan: Plan, key: str, say: Callable[[str], None]) -> tuple[Plan, Li
         plan = replace(plan, files=plan.files | with_checked_inputs(replace(plan, specs=specs), own_faults, say).files)
     if all(faults):
         raise Faults(fault for own_faults in faults for fault in own_faults)
-    return plan, "A" if faults[0] else "B" if faults[-1] else None, "\n".join(faults[0] or faults[-1])
+    return plan, "a" if faults[0] else "b" if faults[-1] else None, "\n".join(faults[0] or faults[-1])

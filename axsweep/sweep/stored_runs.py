@@ -27,7 +27,7 @@ def spec_of(run: RunRecord) -> RunSpec:
         data = None
     if data is None:
         raise UserError(f"run {run.id} was imported without its config, so it cannot be measured again")
-    spec = replace(build(RunSpec, data), tags=run.tags)
+    spec = replace(build(RunSpec, data), tags=run.tags, pairing=None)
     reveal(spec.point.video.path or "", {})
     # An earlier release stored some secrets as settings. The worker now has to inherit them.
     if absent := [name for name, value in spec.point.env.items() if MASK in value and name not in os.environ]:

@@ -8,7 +8,6 @@ import os
 import sys
 import traceback
 from dataclasses import replace
-from functools import partial
 from typing import Any, NoReturn
 
 import axsweep
@@ -18,6 +17,7 @@ from axsweep.records.run import Outcome
 from axsweep.records.typed import build, plain
 from axsweep.worker.contention import ContentionWatch
 from axsweep.worker.handoff import HandoffMeter
+from axsweep.worker.turns import TurnTaker
 
 _LIBRARIES = ("numpy", "av", "onnxruntime", "openvino", "cv2", "torch")
 
@@ -56,7 +56,7 @@ def _perform(task: dict[str, Any]) -> Outcome:
     point = build(Point, task["point"])
     function = getattr(importlib.import_module(point.backend.WORKER), task["do"])
     if "turns_fd" in task:
-        return function(point, partial(_wait_for_turn, task["turns_fd"])) or Outcome()
+        return function(point, TurnTaker(task["turns_fd"]).on_pass) or Outcome()
     if "marks_fds" not in task:
         return function(point) or Outcome()
 
@@ -74,13 +74,6 @@ def _perform(task: dict[str, Any]) -> Outcome:
 
     outcome: Outcome = function(point, on_pass)
     return replace(outcome, readings=outcome.readings | handoff.readings(), disturbance=watch.disturbance())
-
-
-def _wait_for_turn(channel: int, name: str) -> None:
-    """Asking for the next turn ends the last one."""
-    if name:
-        os.write(channel, b"?")
-        os.read(channel, 1)
 
 
 def _versions() -> dict[str, str]:
