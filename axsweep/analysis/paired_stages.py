@@ -7,7 +7,7 @@ from axsweep.analysis.intervals import median_interval
 from axsweep.analysis.paired import Pair, PairedStageMove
 from axsweep.analysis.stages import LEAST_SHARE, SOURCE_PULL, StageMove, stage_times
 from axsweep.formatting import figure
-from axsweep.records.schema import schema_of
+from axsweep.records.schema import metrics_of, schema_of
 
 LEAST_MOVE = 0.02  # of the stage's own time; pairs see less than nights do
 _Times = dict[str, float]
@@ -23,17 +23,19 @@ def paired_stage_moves(pairs: Sequence[Pair]) -> list[PairedStageMove]:
     sides = [[stage_times(run) for run in side] for side in zip(*pairs, strict=True)]
     wall = [[{time.name: time.wall_ms for time in run} for run in side] for side in sides]
     cpu = [[{time.name: time.cpu_ms or 0.0 for time in run} for run in side] for side in sides]
-    found = {move.name: (sure_ms, PairedStageMove(move, "CPU")) for sure_ms, move in _clear_moves(*cpu)}
-    for sure_ms, move in _clear_moves(*wall):
+    floor_ms = LEAST_SHARE * median(metrics_of(a).get("latency_p50_ms") or 0.0 for a, _ in pairs)
+    found = {
+        move.name: (sure_ms, PairedStageMove(move, "CPU")) for sure_ms, move in _clear_moves(cpu[0], cpu[1], floor_ms)
+    }
+    for sure_ms, move in _clear_moves(wall[0], wall[1], floor_ms):
         if move.name not in found:
             found[move.name] = sure_ms, PairedStageMove(move, "wall")
     ranked = sorted(found.values(), key=lambda each: (each[1].move.name == SOURCE_PULL, -each[0]))
     return [move for _, move in ranked]
 
 
-def _clear_moves(old: Sequence[_Times], new: Sequence[_Times]) -> Iterator[tuple[float, StageMove]]:
+def _clear_moves(old: Sequence[_Times], new: Sequence[_Times], floor_ms: float) -> Iterator[tuple[float, StageMove]]:
     """Each with the size in ms that it has at least."""
-    floor_ms = LEAST_SHARE * median(sum(times.values()) for times in old)
     for name in dict.fromkeys(name for times in (*old, *new) for name in times):
         before_ms = median(times.get(name, 0.0) for times in old)
         change = median_interval([b.get(name, 0.0) - a.get(name, 0.0) for a, b in zip(old, new, strict=True)])

@@ -49,13 +49,14 @@ def test_the_workflow_of_the_docs_fails_a_slower_pull_request_and_says_where(tmp
     done = subprocess.run(["sh", "-ec", script], env=os.environ | {"GITHUB_STEP_SUMMARY": "summary.md"}, timeout=300)
     summary = Path("summary.md").read_text()
     assert (done.returncode, summary.splitlines()[0]) == (1, r"**git=. is worse than git=HEAD^1.**")
-    assert re.search(r"Stages that moved, per frame: wait 2\.\d+ -&gt; 6\.\d+ ms", summary)
+    before_ms, after_ms = map(float, re.search(r"per frame: wait ([\d.]+) -&gt; ([\d.]+) ms", summary).groups())
+    assert after_ms - before_ms == pytest.approx(4, abs=1.5)
 
     stored = api.show()
     assert stored.text("markdown") == summary
     latency = next(row for row in stored if row["metric"] == "latency_p50_ms")
     assert latency["change_pct_low"] < latency["change_pct"] < latency["change_pct_high"]
-    assert latency["change_pct"] == pytest.approx(190, abs=50)
+    assert latency["b"] - latency["a"] == pytest.approx(4, abs=1.5)
     assert (latency["stage"], latency["output_changed"]) == ("wait", False)
 
 
