@@ -57,7 +57,7 @@ def start(model: Path, video: Path, size: str) -> str:
 
 def bytes_for_one_percent() -> float:
     """Of the time that one frame takes by itself. A stream's frame also needs decoding, so fps loses a little less."""
-    pipeline, work, ratios = load_recipe("detector.py")(None).optimized(), bytes(100_000), []
+    pipeline, work, ratios = load_recipe("detector.py", {})(None).optimized(), bytes(100_000), []
     frame = Footage("clip.mp4", pipeline.takes_frames).first()
     for _ in range(500):
         started = time.perf_counter()
