@@ -14,7 +14,7 @@ MATERIAL_PCT = 5.0  # a change is within noise only if its interval rules out on
 class Line(NamedTuple):
     """One figure of one pair of series."""
 
-    kind: Literal["metric", "stage", "counter"]
+    kind: Literal["metric", "stage", "layer", "counter"]
     name: str
     unit: str
     a: Interval | None

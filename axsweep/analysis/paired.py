@@ -43,6 +43,7 @@ class PairedComparison:
     question: Question
     changes: list[MetricChange] = field(default_factory=list)
     stages: list[PairedStageMove] = field(default_factory=list)  # the clearest first
+    layers: list[StageMove] = field(default_factory=list)  # only where a time changed
     output: Literal["same", "changed", "varies", "unconfirmed"] | None = None  # None where the runs don't tell
     pairs: list[Pair] = field(default_factory=list)  # those that were timed
     why_whole_runs: str | None = None  # None if the sides took short turns

@@ -75,8 +75,13 @@ def stage_moves(
     old, new = (
         [times for run in runs if _stage_table(run) == table and (times := _wall_ms(run))] for runs in (before, after)
     )
-    if not (old and new):
-        return None
+    return moves_between(old, new, first) if old and new else None
+
+
+def moves_between(
+    old: Sequence[dict[str, float]], new: Sequence[dict[str, float]], first: str | None = None
+) -> list[StageMove]:
+    """The same, from each run's times by name."""
     floor_ms = LEAST_SHARE * statistics.median(sum(times.values()) for times in old)
     moves = []
     for name in dict.fromkeys(name for times in (*old, *new) for name in times):

@@ -62,6 +62,7 @@ def compare(words: tuple[str, ...], **options: Any) -> Exit:
 
 @command("[SWEEP] [FILTERS]", table=True)
 @click.option("--max-p99-ms", type=float, metavar="N", help="The limit on the 99th percentile of latency under load.")
+@click.option("--min-agreement-pct", type=float, metavar="N", help="The least agreement with the sweep's reference.")
 @click.option(
     "--aim",
     type=click.Choice(["fps", "energy", "cameras"]),

@@ -61,6 +61,7 @@ def run(
       cpus       the worker's CPUs, such as 0-3 or '[0,2]'
       env.NAME   a variable in the worker's environment
       git        a revision of this repository, or . for the working tree; build=COMMAND runs in its checkout
+      reference  a model, or self, to compare answers with; layers=true times each layer
       repeats, timeout, track, machine, db, tags.NAME
     """
     _refuse_unknown_command(overrides)

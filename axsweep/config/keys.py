@@ -7,6 +7,7 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
 from axsweep.errors import UserError, suggestion
+from axsweep.records.model import Model
 from axsweep.records.plugins import PlugIn
 from axsweep.records.point import Point, built_in_defaults
 from axsweep.records.spec import Launcher
@@ -22,9 +23,22 @@ FILE_KEYS = (
     "model.for_each.path",
     "video.path",
     "backend.python",
+    "reference",
 )
 # These describe how the sweep is run, not what is measured, so none is an axis.
-UNSWEPT = ("repeats", "timeout", "tags", "track", "machine", "db", "launcher", "sweep", "confirm")
+UNSWEPT = (
+    "repeats",
+    "timeout",
+    "tags",
+    "track",
+    "machine",
+    "db",
+    "launcher",
+    "sweep",
+    "confirm",
+    "reference",
+    "layers",
+)
 MAX_POINTS = 100_000
 HYDRA_PLUG_INS = {
     "hydra/launcher": "axsweep starts each run itself; use launcher=local or launcher=slurm",
@@ -49,6 +63,7 @@ class Config(Point):
     db: Name | None = None
     sweep: Name | None = None
     confirm: bool = True  # in a named track, measure the gate's suspects again before the sweep ends
+    reference: Name | None = None  # a model's config or file, or `self`
 
     @property
     def point(self) -> Point:
@@ -58,6 +73,7 @@ class Config(Point):
 @dataclass(frozen=True)
 class ResolvedConfig(Config):
     overridden: list[str] = field(default_factory=list)  # the dotted keys of its command line and sweep file
+    reference_model: Model | None = None
 
 
 DEFAULTS = plain(Config())

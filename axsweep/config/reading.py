@@ -23,11 +23,7 @@ def resolve_configs(words: Words, sources: ConfigSources, faults: list[str]) -> 
 def resolve_assignments(matrix: Matrix, assignments: list[Assignment], faults: list[str]) -> list[ResolvedConfig]:
     resolver = Resolver(matrix)
     try:
-        return [
-            ResolvedConfig(**vars(config), overridden=[key for key in assignment if "." in key])
-            for assignment in assignments
-            if (config := resolver.config(assignment, faults))
-        ]
+        return [config for assignment in assignments if (config := resolver.resolved(assignment, faults))]
     except BrokenConfigs as error:
         raise Faults([*faults, str(error)]) from None
 
@@ -39,7 +35,7 @@ def describe_configs(words: Words, sources: ConfigSources, package: str | None =
     if faults:
         raise Faults(faults)
     for document in documents:
-        del document["overridden"]
+        del document["overridden"], document["reference_model"]
     if package and package != "_global_":
         if not is_known(package):
             raise unknown_key(package)

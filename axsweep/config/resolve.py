@@ -10,14 +10,15 @@ from typing import Any
 from axsweep.config.cameras import with_cameras
 from axsweep.config.choices import Assignment
 from axsweep.config.interpolation import Interpolator, needs_resolving
-from axsweep.config.keys import DEFAULTS, BrokenConfigs, Config, path_of
+from axsweep.config.keys import DEFAULTS, BrokenConfigs, Config, ResolvedConfig, path_of
 from axsweep.config.matrix import Matrix
 from axsweep.config.model_section import with_typed_values
-from axsweep.config.overrides import DELETE
+from axsweep.config.overrides import DELETE, as_typed
 from axsweep.config.rules import faults_in, secret_faults
 from axsweep.config.search_path import BLANK
 from axsweep.config.yaml_file import listed
 from axsweep.errors import Faults, UserError
+from axsweep.records.model import Model
 from axsweep.records.point import NAMED_SECTIONS, with_setting
 from axsweep.records.redact import redactor
 from axsweep.records.typed import build, flatten
@@ -29,8 +30,32 @@ class Resolver:
     def __init__(self, matrix: Matrix) -> None:
         self._matrix, self._interpolator = matrix, Interpolator()
 
-    def config(self, assignment: Assignment, faults: list[str]) -> Config | None:
+    def resolved(self, assignment: Assignment, faults: list[str]) -> ResolvedConfig | None:
         """Adds what is wrong to `faults`. Where it can, it still gives the rest, so that its files get checked."""
+        if not (config := self._config(assignment, own_faults := list[str]())):
+            faults += own_faults
+            return None
+        reference = None if own_faults else self._reference(config, assignment, own_faults)
+        faults += own_faults
+        overridden = [key for key in assignment if "." in key]
+        return ResolvedConfig(**vars(config), overridden=overridden, reference_model=reference)
+
+    def _reference(self, config: Config, assignment: Assignment, faults: list[str]) -> Model | None:
+        """A config stands as it is written. A model file takes the place of the point's own."""
+        if (word := config.reference) in (None, "self"):
+            return config.model if word else None
+        assert word
+        choice = {"model": as_typed(word)}
+        others = {key: value for key, value in assignment.items() if key.partition(".")[0] != "model"}
+        named = self._config(others | choice, its_faults := list[str]())
+        faults += [f"reference={word}: {fault.removeprefix(f'model={word}: ')}" for fault in its_faults]
+        if not named or named.model.recipe or not self._matrix.splitter.split(choice).file_choices:
+            return named.model if named else None
+        if not config.model.path:
+            faults.append(f"reference={word} would take the place of model.path, which this recipe has none of; set it")
+        return replace(config.model, name=None, path=named.model.path)
+
+    def _config(self, assignment: Assignment, faults: list[str]) -> Config | None:
         try:
             tree = self._tree_with_nested_model(assignment)
         except BrokenConfigs:

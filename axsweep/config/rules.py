@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from axsweep.backends import EngineBackend
 from axsweep.config.keys import Config
 from axsweep.cpus import allowed_cpus
 from axsweep.records.redact import redactor
@@ -30,6 +31,9 @@ def faults_in(config: Config) -> Iterator[str]:
         yield "model.for_each has no file; give it a model config's name, a model file, or model.for_each.path"
     if model.for_each and not (model.postprocess.gives_boxes or model.recipe):
         yield "model.for_each runs on each box that the model finds, so it needs model.postprocess.kind=boxes"
+    for key in ("reference", "layers"):
+        if getattr(config, key) and not isinstance(config.backend, EngineBackend):
+            yield f"{key} needs axsweep's own pipeline, and backend={config.backend.kind} runs its vendor's"
     yield from config.backend.faults(config)
     yield from _environment(config)
 

@@ -5,6 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from axsweep.analysis.causes import Difference, HostState, differences, facts_of, host_state
+from axsweep.analysis.layers import layer_moves
 from axsweep.analysis.nights import Night
 from axsweep.analysis.stages import StageMove, least_cpu_rise, stage_moves, stage_that_slowed
 from axsweep.gate.baseline import FAR_SIGMAS
@@ -28,6 +29,7 @@ class StepCause(NamedTuple):
     moves: list[StageMove] | None  # the stage to blame first; None where the stages can't be compared
     changed: tuple[Difference, ...]  # between the last night before the step and the first after it
     first_run: RunRecord  # after the step
+    layers: Sequence[StageMove] = ()
 
 
 class Decided(NamedTuple):
@@ -91,7 +93,8 @@ class _Inquiry:
             sides = _at_one_window(_runs(step.before, records), [records[run] for run in after])
             moves = stage_moves(*sides, first=stage_that_slowed(*sides)) if self._case.metric.is_timed else []
             changed = _changed(step.before[-1], step.after[0], records)
-            causes.append(StepCause(step, moves, changed, records[_planned(step.after[0])[0]]))
+            layers = layer_moves(*sides) if self._case.metric.is_timed else []
+            causes.append(StepCause(step, moves, changed, records[_planned(step.after[0])[0]], layers))
         return causes
 
     def _find_steps(self) -> list[Step]:

@@ -169,6 +169,8 @@ def _cause_words(cause: StepCause, moves: list[StageMove], subject: Subject) -> 
         yield "No single stage moved clearly."
     elif cause.moves is None and changes_between(subject.series[0].producer, *versions):
         yield "Its stages can't be compared with the baseline's, which lie before a units change."
+    if cause.layers:
+        yield f"Layers that moved, per frame: {'; '.join(map(stage_words, cause.layers))}."
     if cause.changed:
         yield f"Also changed with that sweep: {'; '.join(map(str, cause.changed))}."
 

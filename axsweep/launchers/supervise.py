@@ -1,7 +1,6 @@
 """Make one run on this machine, and give its record whatever becomes of the worker."""
 
 import contextlib
-import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -14,10 +13,10 @@ from axsweep.inputs.files import with_real_paths
 from axsweep.launchers.job import Job, Machine
 from axsweep.launchers.passwords import reveal, scrub
 from axsweep.launchers.process import Ended, Worker, started_worker
+from axsweep.launchers.reference import prepare_reference, with_agreement
 from axsweep.probes import Observations
 from axsweep.probes.energy import EnergyMeter, with_energy_per_frame
 from axsweep.probes.host import HostMonitor
-from axsweep.records.checkout import CHECKOUT_VARIABLE
 from axsweep.records.durations import build_allowance
 from axsweep.records.point import Budget, Counters
 from axsweep.records.run import Outcome, RunRecord, timestamp
@@ -76,7 +75,10 @@ def _build_and_measure(
         if build.status not in ("ok", "partial"):
             failure = Outcome(build.status, f"while building the engine: {build.error}")
             return job.record(machine, started_at, failure, build.log)
-    return _measure(job, machine, started_at, lock_fd, typed_urls)
+    reference, log = prepare_reference(job, lock_fd)
+    if reference.status != "ok":
+        return job.record(machine, started_at, Outcome(reference.status, f"in the reference: {reference.error}"), log)
+    return with_agreement(_measure(job, machine, started_at, lock_fd, typed_urls), job, lock_fd)
 
 
 def _measure(job: Job, machine: Machine, started_at: str, lock_fd: int, typed_urls: Mapping[str, str]) -> RunRecord:
@@ -101,14 +103,14 @@ def measuring_worker(
     job: Job, lock_fd: int, typed_urls: Mapping[str, str], pass_fds: Sequence[int], **task: Any
 ) -> AbstractContextManager[Worker]:
     """The job's worker. `task` tells it what the descriptors are for."""
-    point, checkout = with_real_paths(job.spec.point, job.files), job.spec.checkout
+    point = with_real_paths(job.spec.point, job.files)
     point = replace(point, video=replace(point.video, path=reveal(point.video.path or "", typed_urls)))
     return started_worker(
         [{"do": "measure", "point": plain(point), **task}],
         timeout_s=job.spec.timeout_s,
         lock_fd=lock_fd,
         python=point.backend.python,
-        env=point.env | ({CHECKOUT_VARIABLE: json.dumps(plain(checkout))} if checkout else {}),
+        env=job.spec.environment(point),
         directory=job.spec.directory,
         pass_fds=pass_fds,
     )

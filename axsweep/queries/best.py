@@ -4,20 +4,22 @@ from typing import Any
 
 from axsweep.analysis.intervals import median_interval
 from axsweep.analysis.nights import by_sweep, comparable, counts, newest_sensors, nights_of, value_of
-from axsweep.analysis.tradeoff import Candidate, Choice, LiveFigures, choose
+from axsweep.analysis.outputs import OUTPUT_FACTS, Output, differing_originals
+from axsweep.analysis.tradeoff import NO_LIMITS, Candidate, Choice, LiveFigures, PickLimits, choose
 from axsweep.queries.lookup import records_of
+from axsweep.records.agreement import AGREEMENT
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Sample
 from axsweep.records.tails import too_few
 from axsweep.store import Filters, History
 
 _ENERGY = "energy_j_per_frame"
-_COLUMNS = ("fps", "loaded_p99_ms", "in_flight", "frames", _ENERGY, *LiveFigures._fields)
+_COLUMNS = ("fps", "loaded_p99_ms", "in_flight", "frames", _ENERGY, AGREEMENT, *LiveFigures._fields)
 RECENT_SWEEPS = 30  # by default, a point that none of these measured is taken to be retired
 
 
-def choices(history: History, filters: Filters, max_p99_ms: float | None = None) -> list[Choice]:
-    """Uses each series' most recent measurement. The fastest choice is first."""
+def choices(history: History, filters: Filters, limits: PickLimits = NO_LIMITS) -> list[Choice]:
+    """Uses each series' most recent measurement. The fastest choice is first, unless it disagrees."""
     groups: dict[tuple[object, ...], dict[str, Candidate]] = {}
     for series, samples in history.samples(filters, _COLUMNS):
         newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([_calmest(runs)], 0))
@@ -39,13 +41,32 @@ def choices(history: History, filters: Filters, max_p99_ms: float | None = None)
             value_of(comparable(night.samples, _ENERGY, sensors), 4),
             sensors,
             _live_figures(night.samples),
+            min((value for sample in night.samples if (value := sample.values[5]) is not None), default=None),
         )
         group = groups.setdefault((series.machine, series.cpu_model, series.cpu_count, series.model, series.video), {})
         # One point in two tracks is still one point.
         if (rival := group.get(series.point_id)) is None or rival.started_at < candidate.started_at:
             group[series.point_id] = candidate
-    found = [choose(list(group.values()), max_p99_ms) for group in groups.values()]
-    return sorted(found, key=lambda choice: -choice.fastest.fps.value if choice.fastest else 0.0)
+    marked = _with_differing_outputs(history, [list(group.values()) for group in groups.values()])
+    return sorted((choose(group, limits) for group in marked), key=_order)
+
+
+def _order(choice: Choice) -> tuple[bool, bool, float]:
+    return (False, choice.fastest.disagrees, -choice.fastest.fps.value) if choice.fastest else (True, True, 0.0)
+
+
+def _with_differing_outputs(history: History, groups: list[list[Candidate]]) -> list[list[Candidate]]:
+    candidates = [each for group in groups for each in group]
+    facts = history.provenance(Filters().where(run=[each.run for each in candidates]), OUTPUT_FACTS) if groups else {}
+    outputs = {each.run: Output(each.series, facts.get(each.run, {})) for each in candidates}
+    originals = differing_originals(outputs)
+    return [
+        [
+            each._replace(output_differs_from=originals.get(each.run)) if each.agreement_pct is None else each
+            for each in group
+        ]
+        for group in groups
+    ]
 
 
 def _live_figures(runs: list[Sample]) -> LiveFigures | None:

@@ -8,6 +8,7 @@ from axsweep.analysis.causes import differences, facts_of, host_state
 from axsweep.analysis.comparison import Comparison, Line, Pair, judged_together
 from axsweep.analysis.intervals import Interval, change_with_p_value, median_interval
 from axsweep.analysis.labels import fields_of, spelt
+from axsweep.analysis.layers import layer_moves
 from axsweep.analysis.nights import by_sweep, comparable, counts, newest_sensors, nights_of, sensors_changed
 from axsweep.analysis.stages import stage_moves
 from axsweep.analysis.tails import sweeps_with_too_few_frames, with_sample_counts
@@ -42,6 +43,7 @@ def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = (
         past = usual.get(old.id, [])
         lines = [line for metric in metrics for line in _metric_lines(metric, columns, old_runs, new_runs, past)]
         lines += [_figure("stage", name, "ms", *times_ms) for name, *times_ms in stage_moves(before, after) or ()]
+        lines += [_figure("layer", name, "ms", *times_ms) for name, *times_ms in layer_moves(before, after)]
         lines += _counter_lines(before, after)
         facts = (_facts(series, run) for series, run in ((old, before[-1]), (new, after[-1])))
         disturbed = sum(run.disturbed for run in old_runs), sum(run.disturbed for run in new_runs)
@@ -122,7 +124,7 @@ def _interval(values: Sequence[float]) -> Interval | None:
     return median_interval(values) if values else None
 
 
-def _figure(kind: Literal["stage", "counter"], name: str, unit: str, a: float | None, b: float | None) -> Line:
+def _figure(kind: Literal["stage", "layer", "counter"], name: str, unit: str, a: float | None, b: float | None) -> Line:
     change = None if a is None or b is None else change_with_p_value([a], [b])[0]
     return Line(kind, name, unit, None if a is None else Interval(a), None if b is None else Interval(b), change)
 

@@ -22,6 +22,11 @@ def kind_of(fingerprint: str) -> str:
     return WHOLE_CLIP if fingerprint.startswith(f"{WHOLE_CLIP} ") else "first frame"
 
 
+def first_shape(fingerprint: str) -> str:
+    """The label of its first array, such as `1x1000`."""
+    return fingerprint.removeprefix(f"{WHOLE_CLIP} ").partition(":")[0]
+
+
 def same_output(a: str, b: str) -> bool:
     """False only if they show a change, which two kinds never do. Text that isn't a fingerprint equals only itself."""
     if a == b or kind_of(a) != kind_of(b):

@@ -100,6 +100,7 @@ _METRICS = [
     Metric("temperature_c", "C", "lower", "The hottest sensor at the end of the run"),
     Metric("power_w", "W", "lower", "Mean power of the host's sensors in the throughput pass"),
     Metric("energy_j_per_frame", "J", "lower", "Energy per frame in the throughput pass: power_w / fps"),
+    Metric("agreement_pct", "%", "higher", "Share of the reference's answers that the run reproduces"),
 ]
 
 CATALOGUE = {metric.name: metric for metric in _METRICS}

@@ -109,6 +109,10 @@ class Backend(PlugIn):
         """
         return None
 
+    def searchable(self, cpus: int) -> dict[str, list[Any]]:
+        """By field, the values that `tune` may try with this many CPUs. Integers are searched a step at a time."""
+        return {}
+
     def builds_engine(self) -> bool:
         """Whether loading a model for the first time starts a long build, whose result the back end then keeps."""
         return False
@@ -153,6 +157,7 @@ class Point:
     cameras: Cameras | None = None
     cpus: list[Count] | None = None
     env: dict[str, str] = field(default_factory=dict)
+    layers: bool = False  # adds a pass with the engine's own profiler, after the timed ones
     git: Name | None = None  # a revision, as it was typed
     build: Name | None = None  # a shell command
 

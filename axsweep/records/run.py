@@ -14,7 +14,7 @@ MarkKind = Literal["accept", "exclude", "retire", "link"]
 TAG_PREFIX = "tags."
 DEFAULT_TRACK = "default"  # for experiments; any other is a named track
 AB_TRACK, BISECT_TRACK = "study-ab", "study-bisect"  # whose brief runs mean something only beside their partners
-CAPACITY_TRACK = "study-capacity"
+CAPACITY_TRACK, TUNE_TRACK = "study-capacity", "study-tune"
 
 
 def timestamp(moment: datetime | None = None) -> str:
@@ -33,6 +33,15 @@ class Counter:
     name: str
     value: float | None
     unit: str
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A node of a model, as its engine's own profiler names and times it."""
+
+    name: str
+    type: str
+    mean_ms: float  # per frame
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,7 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     disturbance: str | None = None
     user_metrics: dict[str, UserMetric] = field(default_factory=dict)
+    layers: list[Layer] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -114,6 +124,7 @@ class RunRecord:
     replaces: Name | None = None  # the disturbed run that this one measured again, which then counts as excluded
     user_metrics: dict[str, UserMetric] = field(default_factory=dict)  # by name, without `user.`
     undone_marks: list[Mark] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)  # with `layers=true`, in the order in which they ran
 
     @property
     def point_fields(self) -> dict[str, Any]:

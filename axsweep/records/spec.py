@@ -1,11 +1,12 @@
 """A run's spec: all that says how to make it. Each record keeps its spec, so that the run can be made again."""
 
+import json
 import os
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from axsweep.records.checkout import Checkout
+from axsweep.records.checkout import CHECKOUT_VARIABLE, Checkout
 from axsweep.records.durations import build_allowance
 from axsweep.records.pairing import Pairing
 from axsweep.records.plugins import PlugIn
@@ -16,7 +17,7 @@ from axsweep.records.typed import PositiveFloat, flatten, plain
 if TYPE_CHECKING:
     from axsweep.launchers.job import Job, LaunchContext
 
-_NOT_SETTINGS = {*PATH_KEYS, *(f"{section}.name" for section in NAMED_SECTIONS), "cores", "budget.turns_from"}
+_NOT_SETTINGS = {*PATH_KEYS, *(f"{section}.name" for section in NAMED_SECTIONS), "cores", "layers", "budget.turns_from"}
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,22 @@ class RunSpec:
     launcher: Launcher = field(default_factory=Launcher)
     tags: dict[str, str] = field(default_factory=dict)
     overridden: list[str] = field(default_factory=list)  # dotted keys that the user set on top of the named configs
+    reference: Point | None = None  # whose answers the run's are compared with; it starts no series
     checkout: Checkout | None = None  # with `git` or `build`: it holds the directory, and the repository's files
     pairing: Pairing | None = None  # for a run of `ab` or `bisect`
 
     @property
+    def points(self) -> list[Point]:
+        return [self.point, self.reference] if self.reference else [self.point]
+
+    def environment(self, point: Point) -> dict[str, str]:
+        """What a worker for one of its points gets, besides the variables that it inherits."""
+        return point.env | ({CHECKOUT_VARIABLE: json.dumps(plain(self.checkout))} if self.checkout else {})
+
+    @property
     def longest_s(self) -> float:
-        """The most that building its engine and making the run may take together."""
-        return build_allowance(self.point, self.timeout_s) + self.timeout_s
+        """The most that building its engine, making the run and getting both sides' answers may take together."""
+        return build_allowance(self.point, self.timeout_s) + self.timeout_s * (3 if self.reference else 1)
 
     @property
     def names(self) -> dict[str, Any]:

@@ -107,6 +107,8 @@ def explanation(found: PairedComparison) -> Iterator[str]:
         yield f"Stages that moved, per frame: {'; '.join(stages)}."
     elif found.worst and found.worst.unit in ("fps", "ms"):
         yield "No single stage moved clearly."
+    if found.layers:
+        yield f"Layers that moved, per frame: {'; '.join(map(stage_words, found.layers))}."
     if found.output:
         yield _OUTPUTS[found.output]
     if found.verdict == "undecided":
@@ -152,6 +154,7 @@ def _row(found: PairedComparison, change: MetricChange | None) -> dict[str, Any]
         "side_a": found.question.a,
         "side_b": found.question.b,
         "stage": next((each.move.name for each in _moves(found)), None),
+        "layer": next((move.name for move in found.layers), None),
         "output_changed": found.output_changed,
         "whole_runs": bool(found.why_whole_runs),
         "sweep": found.sweep,
@@ -167,7 +170,7 @@ def _change_columns(a: str, b: str) -> list[Column]:
         low, high = row.get("change_pct_low"), row.get("change_pct_high")
         return "-" if low is None else f"{percent(low)} to {percent(high)}"
 
-    others = ("min_change_pct", "stage", "output_changed", "whole_runs", "sweep", "explanation")
+    others = ("min_change_pct", "stage", "layer", "output_changed", "whole_runs", "sweep", "explanation")
     return [
         Column("metric"),
         Column("a", a),

@@ -13,13 +13,14 @@ from axsweep.analysis.units import changes_between
 from axsweep.bench import BenchmarkResult, format_benchmark
 from axsweep.formatting import aligned, minute, shown
 from axsweep.records.metrics import CATALOGUE
-from axsweep.records.run import RunRecord
+from axsweep.records.run import Layer, RunRecord
 from axsweep.records.schema import CURRENT_VERSION, Stage, metrics_of, stages_of
 from axsweep.records.series import series_of
 from axsweep.records.typed import flatten, plain
 from axsweep.records.user_metrics import USER_PREFIX, UserMetric
 from axsweep.report.table import WRITERS, Column, Table, printable
 
+SHOWN_LAYERS = 10
 _OWN_FIELDS = ("id", "sweep", "track", "started_at", "machine", "model", "video", "backend", "cores", "budget")
 _DONE = {"accept": "Accepted", "exclude": "Excluded", "retire": "Series retired", "link": "Series linked"}
 _MORE_FIELDS = (
@@ -55,6 +56,7 @@ def run_text(run: RunRecord) -> str:
         _section(f"Bottleneck: {verdict.label}", verdict.evidence) if verdict else "",
         _section("Notes", [*run.notes, *_units_notes(run)]),
         *_figures(run),
+        _section(*_slowest_layers(run)),
         _section("User metrics", aligned(list(map(_user_row, _user_metrics(run).items())), [False] * 3)),
         _section("Readings", _listed(run.readings)),
         _section("Device counters", _laid_out([plain(counter) for counter in run.counters], {"pass_name": "pass"})),
@@ -77,7 +79,7 @@ def run_table(run: RunRecord, *, for_people: bool) -> Table:
         "stages": [stage._asdict() for stage in stages_of(run)],
         **{
             key: plain(getattr(run, key))
-            for key in ("counters", "notes", "marks", "provenance", "tags", "log", "result")
+            for key in ("layers", "counters", "notes", "marks", "provenance", "tags", "log", "result")
         },
     }
     if not for_people:
@@ -86,6 +88,7 @@ def run_table(run: RunRecord, *, for_people: bool) -> Table:
     row["counters"] = {
         f"{each.device}.{each.data_set}.{each.pass_name}.{each.name}": each.value for each in run.counters
     }
+    row["layers"] = {f"{layer.name}.mean_ms": layer.mean_ms for layer in _by_time(run)[:SHOWN_LAYERS]}
     flat = flatten(row | {"result": None, "provenance": facts_of(run), "tags": None})
     units = {name: _unit(name) for name in flat} | {name: metric.unit for name, metric in _user_metrics(run).items()}
     rows = [
@@ -110,6 +113,17 @@ def _figures(run: RunRecord) -> Iterator[str]:
         yield _section(title, _laid_out([dict(zip(Stage._fields, row, strict=True)) for row in stages_of(run)], {}))
     else:
         yield _section("Result, which enters no statistic", _listed(flatten(run.result)))
+
+
+def _slowest_layers(run: RunRecord) -> tuple[str, list[str]]:
+    total_ms = sum(layer.mean_ms for layer in run.layers)
+    rows = [plain(each) | {"share": f"{each.mean_ms / (total_ms or 1):.0%}"} for each in _by_time(run)[:SHOWN_LAYERS]]
+    title = f"Slowest layers, of {len(run.layers)} that take {shown(total_ms)} ms a frame in all"
+    return title, _laid_out(rows, {"mean_ms": "mean ms"})
+
+
+def _by_time(run: RunRecord) -> list[Layer]:
+    return sorted(run.layers, key=lambda layer: -layer.mean_ms)
 
 
 def _units_notes(run: RunRecord) -> list[str]:

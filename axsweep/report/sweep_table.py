@@ -28,6 +28,7 @@ _METRICS = {
     "loaded_p99_ms": "loaded p99 ms",
     "device_fps": "device fps",
     "host_cores_used": "CPUs used",
+    "agreement_pct": "agreement %",
 }
 _ENERGY = {"power_w": "W", "energy_j_per_frame": "J/frame"}
 _MOST_NOTES = 12

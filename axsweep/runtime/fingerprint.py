@@ -110,6 +110,12 @@ def _digest(texts: list[Any]) -> str:
     return hashlib.sha256(ascii(texts).encode()).hexdigest()[:8]
 
 
+def arrays_in(value: Any) -> list[Array]:
+    """Its arrays, and then its loose numbers as one more."""
+    contents = _Contents(value)
+    return [*contents.arrays, np.array(contents.numbers)] if contents.numbers else contents.arrays
+
+
 class _Contents:
     """The arrays, loose numbers and text in any value. An opaque object gives only its type."""
 

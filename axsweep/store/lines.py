@@ -69,7 +69,8 @@ def lines_of(history: History, filters: Filters) -> Iterator[dict[str, Any]]:
             REFUSALS: refusals or None,
         }
         marks = {key: list(map(_stated, plain(getattr(run, key)))) for key in ("marks", "undone_marks")}
-        yield vars(run) | plain({"counters": run.counters, "user_metrics": run.user_metrics}) | marks | _stated(about)
+        parts = plain({key: getattr(run, key) for key in ("counters", "user_metrics", "layers")})
+        yield vars(run) | parts | marks | _stated(about)
         without_runs, refusals = [], []
     if refusals:
         yield {REFUSALS: refusals}

@@ -17,7 +17,7 @@ from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func
 
 from axsweep.records.energy import ENERGY_METRICS
 from axsweep.records.redact import Redactor, redactor
-from axsweep.records.run import Counter, Decision, Mark, RunRecord, SweepRecord
+from axsweep.records.run import Counter, Decision, Layer, Mark, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS
 from axsweep.records.series import MaskedSettings, Sample, Series, series_of
 from axsweep.records.user_metrics import UserMetric, full_name, short_name
@@ -100,6 +100,7 @@ def records(connection: Connection, *where: Condition) -> dict[int, RunRecord]:
         except (zlib.error, ValueError) as error:
             raise HistoryError(f"the history's record of run {name} is corrupt ({error}); restore a backup") from None
         fields["counters"] = [Counter(**counter) for counter in fields["counters"]]
+        fields["layers"] = [Layer(**layer) for layer in fields.get("layers", ())]
         fields["user_metrics"] = {name: UserMetric(**each) for name, each in fields.get("user_metrics", {}).items()}
         fields["marks"] = [mark for mark in marks.get(key, ()) if not mark.undone_at]
         fields["undone_marks"] = [mark for mark in marks.get(key, ()) if mark.undone_at]

@@ -27,6 +27,7 @@ RUN = _table(
     *ENERGY_METRICS,
     "energy_sensors",
     "cameras",
+    "agreement_pct",
     *HEADLINE_METRICS,
 )
 RECORD = _table("ax_record", "run_key error result fields")
@@ -41,6 +42,7 @@ RUN_FACT = _table("ax_run_fact", "run_key fact_key")
 RUN_METRIC = _table("ax_run_metric", "run_key metric_key value")
 STAGE = _table("ax_stage", "run_key position stage_table", *Stage._fields)
 COUNTER = _table("ax_counter", "run_key position device data_set pass name value unit")
+LAYER = _table("ax_layer", "run_key position name type mean_ms")
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _MAX_PARAMETERS = 5000

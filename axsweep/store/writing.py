@@ -12,6 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, TableClause, delete, func, select, update
 
 from axsweep.groups import batches
+from axsweep.records.agreement import AGREEMENT
 from axsweep.records.energy import ENERGY_METRICS, sensors_of
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.redact import redactor
@@ -25,6 +26,7 @@ from axsweep.store.reading import marks_of_runs, masked_mark, metric_keys
 from axsweep.store.tables import (
     COUNTER,
     FACT,
+    LAYER,
     MARK,
     METRIC,
     RECORD,
@@ -43,7 +45,7 @@ from axsweep.store.tables import (
 )
 
 BATCH_RUNS = 250
-_PARENTS_FIRST = (SWEEP, SERIES, METRIC, FACT, RUN, RECORD, RUN_METRIC, RUN_FACT, STAGE, COUNTER)
+_PARENTS_FIRST = (SWEEP, SERIES, METRIC, FACT, RUN, RECORD, RUN_METRIC, RUN_FACT, STAGE, COUNTER, LAYER)
 compact_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
@@ -193,7 +195,7 @@ class Writer:
         metrics = metrics_of(run)
         named: Row = (run.machine, run.status, run.pool, run.budget, run.repeat, run.confirmation, run.schema_version)
         named += (int(bool(run.disturbance)), run.replaces)
-        named += (*map(metrics.get, ENERGY_METRICS), sensors_of(run), _cameras_of(run))
+        named += (*map(metrics.get, ENERGY_METRICS), sensors_of(run), _cameras_of(run), metrics.get(AGREEMENT))
         headline = map(metrics.get, HEADLINE_METRICS)
         self._rows[RUN].append((*_row(key, run.id, run.started_at, sweep_key, series_key, *named), *headline))
         values = {self._metric_keys.get(name) or self._metric_key(name): value for name, value in metrics.items()}
@@ -221,6 +223,9 @@ class Writer:
         self._rows[COUNTER] += [
             _row(key, position, each.device, each.data_set, each.pass_name, each.name, finite(each.value), each.unit)
             for position, each in enumerate(run.counters)
+        ]
+        self._rows[LAYER] += [
+            _row(key, position, each.name, each.type, each.mean_ms) for position, each in enumerate(run.layers)
         ]
 
     def _add_provenance(self, key: int, run: RunRecord, facts: dict[tuple[str, str], int]) -> None:

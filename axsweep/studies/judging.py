@@ -9,6 +9,7 @@ from typing import Literal
 
 from axsweep.analysis.causes import FINGERPRINT
 from axsweep.analysis.intervals import Interval
+from axsweep.analysis.layers import layer_moves
 from axsweep.analysis.paired import MetricChange, Pair, PairedComparison, Verdict
 from axsweep.analysis.paired_stages import paired_stage_moves
 from axsweep.analysis.sequential import judge_losses
@@ -68,7 +69,9 @@ def judge(runs: Sequence[RunRecord]) -> PairedComparison:
         changes.append(change._replace(settled=False) if saw_too_little and change.verdict != "unmeasured" else change)
     if OUTPUT in question.metrics:
         changes.append(MetricChange(OUTPUT, _OUTPUT_VERDICTS.get(output, "unmeasured"), pairs=len(alone)))
-    return replace(found, changes=changes, stages=paired_stage_moves(timed), output=output, pairs=timed)
+    moved = any(change.verdict in ("worse", "better") and change.unit in ("fps", "ms") for change in changes)
+    layers = layer_moves(*zip(*alone, strict=True)) if moved else []
+    return replace(found, changes=changes, stages=paired_stage_moves(timed), layers=layers, output=output, pairs=timed)
 
 
 def gated_metric(name: str, question: Question) -> GatedMetric:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from axsweep.inputs.files import InputFile, declared_files
 from axsweep.launchers import Job
+from axsweep.records.agreement import REFERENCE
 from axsweep.records.run import SweepRecord
 from axsweep.records.spec import RunSpec
 
@@ -22,7 +23,9 @@ class Plan:
     confirm: bool = True  # whether, in a named track, it measures its suspects again
 
     def files_of(self, spec: RunSpec) -> dict[str, InputFile]:
-        return {role: self.files[path] for role, path in declared_files(spec.point).items()}
+        of_reference = declared_files(spec.reference) if spec.reference else {}
+        paths = {REFERENCE + role: path for role, path in of_reference.items() if role != "video"}
+        return {role: self.files[path] for role, path in (declared_files(spec.point) | paths).items()}
 
     def job(self, number: int | str, spec: RunSpec, *, repeat: int = 0, confirmation: int = 0) -> Job:
         run_id = f"{self.sweep.id}.{number}"

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from axsweep.backends.engines import default_backend_for
 from axsweep.config.keys import ResolvedConfig
 from axsweep.errors import Faults, UserError
 from axsweep.host.machine import host_name
 from axsweep.launchers.passwords import VARIABLE, reveal
 from axsweep.records.durations import default_timeout
-from axsweep.records.point import Point
+from axsweep.records.point import Point, Video
 from axsweep.records.redact import redact
 from axsweep.records.run import SweepRecord, timestamp
 from axsweep.records.spec import RunSpec
@@ -44,7 +45,8 @@ def with_checked_inputs(plan: Plan, faults: list[str], say: Callable[[str], None
     except BuildFailed as error:
         faults.append(str(error))
         return plan
-    files = check_inputs([spec.point for spec in plan.specs], faults, say, here=plan.specs[0].launcher.MEASURES_HERE)
+    points = [point for spec in plan.specs for point in spec.points]
+    files = check_inputs(points, faults, say, here=plan.specs[0].launcher.MEASURES_HERE)
     faults[:] = [with_revision_names(fault, plan.specs) for fault in faults]
     return replace(plan, files=files)
 
@@ -97,6 +99,17 @@ def _typed_urls(configs: Sequence[ResolvedConfig], faults: list[str]) -> dict[st
     return typed
 
 
+def _reference(config: ResolvedConfig, point: Point) -> Point | None:
+    """On the default engine. It gets the point's interpreter and environment only if it may need them."""
+    if not (model := config.reference_model):
+        return None
+    backend = default_backend_for(model.path)
+    if model.recipe or not backend.is_installed():
+        backend = replace(backend, python=point.backend.python)
+    video = Video(point.video.name, point.video.path)
+    return with_names([Point(model, video, backend, env=point.env if model.recipe else {})])[0]
+
+
 def _specs(configs: Sequence[ResolvedConfig], faults: list[str], distinct: bool) -> tuple[list[RunSpec], list[int]]:
     """Each point's spec and its repeats."""
     specs: dict[str, RunSpec] = {}
@@ -109,5 +122,6 @@ def _specs(configs: Sequence[ResolvedConfig], faults: list[str], distinct: bool)
         tags = {name: redact(text) for name, text in config.tags.items()}
         timeout_s = config.timeout or default_timeout(point)
         specs[key] = RunSpec(point, timeout_s, directory, config.launcher, tags, config.overridden)
+        specs[key] = replace(specs[key], reference=_reference(config, point))
         repeats[key] = config.repeats
     return list(specs.values()), list(repeats.values())

@@ -14,7 +14,7 @@ from axsweep.inputs.git import LOCATING_VARIABLES, commit_of, git_provenance, re
 from axsweep.inputs.revision_files import add_untracked_files, is_lfs_pointer, lfs_fault, write_tracked_files
 from axsweep.launchers.process import run_command
 from axsweep.records.checkout import WORKING_TREE, Checkout
-from axsweep.records.point import PATH_KEYS, setting_at, with_setting
+from axsweep.records.point import PATH_KEYS, Point, setting_at, with_setting
 from axsweep.records.redact import redactor
 from axsweep.records.series import digest
 from axsweep.records.spec import RunSpec
@@ -42,12 +42,18 @@ def at_revisions(specs: Sequence[RunSpec], sweep_id: str) -> list[RunSpec]:
         if revision == WORKING_TREE and not point.build:
             return spec
         checkout = checkout_of(spec.directory, revision, point.build)
-        for key in PATH_KEYS:
-            if path := setting_at(point, key):
-                point = with_setting(point, key, checkout.place_of(path))
-        return replace(spec, point=point, directory=checkout.place_of(spec.directory), checkout=checkout)
+        point, reference = _in_checkout(point, checkout), spec.reference and _in_checkout(spec.reference, checkout)
+        directory = checkout.place_of(spec.directory)
+        return replace(spec, point=point, reference=reference, directory=directory, checkout=checkout)
 
     return list(map(moved, specs))
+
+
+def _in_checkout(point: Point, checkout: Checkout) -> Point:
+    for key in PATH_KEYS:
+        if path := setting_at(point, key):
+            point = with_setting(point, key, checkout.place_of(path))
+    return point
 
 
 def make_checkouts(specs: Sequence[RunSpec], say: Callable[[str], None]) -> None:

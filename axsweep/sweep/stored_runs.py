@@ -46,7 +46,8 @@ def plan_again(runs: Sequence[RunRecord], sweep: SweepRecord, say: Callable[[str
     """One run of each, which must share a sweep. Their files are checked and hashed as they are now."""
     specs, faults = [spec_of(run) for run in runs], list[str]()
     make_checkouts(specs, say)
-    files = check_inputs([spec.point for spec in specs], faults, say, here=specs[0].launcher.MEASURES_HERE)
+    points = [point for spec in specs for point in spec.points]
+    files = check_inputs(points, faults, say, here=specs[0].launcher.MEASURES_HERE)
     if faults:
         raise Faults(faults)
     machine = None if measured_elsewhere(runs[0]) else runs[0].pool or runs[0].machine

@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from axsweep import bench
 from axsweep.bench.result import TooManyCameras
 from axsweep.bench.text import doubts
 from axsweep.errors import UserError
+from axsweep.records.agreement import AGREEMENT, REFERENCE_ANSWERS
 from axsweep.records.point import FIT_IN_MEMORY, Backend, Point, setting_at, with_setting
 from axsweep.records.run import Outcome
 from axsweep.records.schema import CURRENT_VERSION
@@ -21,9 +22,13 @@ from axsweep.worker.evaluate import evaluated
 from axsweep.worker.recipe import load_recipe
 from axsweep.worker.recipe_inputs import RecipeInputs
 
+if TYPE_CHECKING:
+    from axsweep.runtime.answers import Answers
+
 
 def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
     from axsweep.runtime.video.clip import Clip
+    from axsweep.worker.layers import profile_layers
     from axsweep.worker.outputs import fingerprint_after, fingerprint_before
 
     assert point.video.path
@@ -53,6 +58,7 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
             **(inputs.provenance(scope.loaded) if inputs else {}),
             **{f"engine.{name}": value for name, value in scope.settings().items()},
         }
+        layers, layer_notes = profile_layers(pipeline, scope.in_use, clip) if point.layers and alone else ([], [])
         own_metrics = evaluated(pipeline, point.video.path) if point.model.recipe and alone else {}
     damage = result.source.get("damage") or result.live.get("damage")
     return Outcome(
@@ -62,8 +68,9 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
         vars(result),
         {"load_ms": load_ms} if alone else {},
         provenance,
-        [*doubts(result), *dict.fromkeys(scope.notes), *_drift_notes(result.throughput)],
+        [*doubts(result), *dict.fromkeys(scope.notes), *_drift_notes(result.throughput), *layer_notes],
         user_metrics=own_metrics,
+        layers=layers,
     )
 
 
@@ -99,6 +106,33 @@ def _drift_notes(throughput: dict[str, Any]) -> list[str]:
     return [f"throughput was still drifting: {drift}; raise budget.warmup or budget.seconds"]
 
 
+def save_answers(point: Point, file: str) -> None:
+    _answers(point).save(Path(file))
+
+
+def compare_answers(point: Point, reference_file: str) -> Outcome:
+    from axsweep.runtime.answers import Answers, agreement
+
+    reference = Answers.load(Path(reference_file))
+    pct, why_not = agreement(_answers(point), reference)
+    return Outcome(
+        readings={AGREEMENT: pct},
+        provenance={REFERENCE_ANSWERS: reference.summary},
+        notes=[f"no {AGREEMENT}: {why_not}"] if why_not else [],
+    )
+
+
+def _answers(point: Point) -> "Answers":
+    from axsweep.runtime.answers import answers_of
+    from axsweep.runtime.video.clip import Clip
+    from axsweep.runtime.video.sampling import dense_sample
+
+    assert point.video.path
+    with engines.using(point.backend, point.cores), contextlib.closing(Clip(point.video.path)) as clip:
+        pipeline, _ = _load(point)
+        return answers_of(pipeline, dense_sample(clip, pipeline.takes_frames), point.cores)
+
+
 def check(point: Point) -> Outcome:
     """Try the model on the video. A recipe's model may be of any kind, so only its file is looked at."""
     if point.backend != Backend(point.backend.kind):
@@ -114,9 +148,10 @@ def check(point: Point) -> Outcome:
         from axsweep.worker.model_check import try_on_frames
 
         try:
-            with engines.using(point.backend, 1):
+            with engines.using(point.backend, 1) as scope:
                 pipeline, _ = _load(point)
                 try_on_frames(pipeline, point)
+                outcome.provenance.update({f"engine.{name}": value for name, value in scope.settings().items()})
         except UserError:
             raise
         except Exception as error:  # each engine has its own kinds

@@ -58,7 +58,7 @@ def _perform(task: dict[str, Any]) -> Outcome:
     if "turns_fd" in task:
         return function(point, TurnTaker(task["turns_fd"]).on_pass) or Outcome()
     if "marks_fds" not in task:
-        return function(point) or Outcome()
+        return function(point, *task.get("arguments", ())) or Outcome()
 
     watch, handoff = ContentionWatch(), HandoffMeter()
 

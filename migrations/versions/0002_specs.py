@@ -1,4 +1,4 @@
-"""Add specs, disturbed runs, user metrics, refused sweeps, and marks that retire, link or are undone."""
+"""Add specs, disturbed runs, user metrics, agreement, layers, refused sweeps, and more kinds of mark."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -33,11 +33,22 @@ def _alter_runs() -> None:
     for name, kind in {"power_w": sa.Double(), "energy_j_per_frame": sa.Double(), "energy_sensors": sa.Text()}.items():
         op.add_column("ax_run", sa.Column(name, kind))
     op.add_column("ax_run", sa.Column("cameras", INTEGER))
-    for name in ("live_p50_ms", "live_p99_ms", "dropped_pct"):
+    for name in ("live_p50_ms", "live_p99_ms", "dropped_pct", "agreement_pct"):
         op.add_column("ax_run", sa.Column(name, sa.Double))
     replacing = sa.text("replaces IS NOT NULL")
     for name, columns in {"replaces": ["replaces"], "replacements": ["sweep_key", "replaces"]}.items():
         op.create_index(f"ax_run_{name}", "ax_run", columns, sqlite_where=replacing, postgresql_where=replacing)
+
+
+def _create_layers() -> None:
+    op.create_table(
+        "ax_layer",
+        sa.Column("run_key", INTEGER, sa.ForeignKey("ax_run.key"), primary_key=True, autoincrement=False),
+        sa.Column("position", INTEGER, primary_key=True, autoincrement=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("name", "type")),
+        sa.Column("mean_ms", sa.Double, nullable=False),
+        sqlite_with_rowid=False,
+    )
 
 
 def _forget_implausible_numbers() -> None:
@@ -107,8 +118,10 @@ def _views(as_json: str) -> dict[str, str]:
                 s.producer, r.schema_version, {", ".join(f"r.{name}" for name in HEADLINE_METRICS)},
                 (SELECT result{as_json} FROM ax_record WHERE run_key = r.key) AS result,
                 r.disturbed, r.replaces, r.power_w, r.energy_j_per_frame, r.energy_sensors,
-                r.cameras, r.live_p50_ms, r.live_p99_ms, r.dropped_pct
+                r.cameras, r.live_p50_ms, r.live_p99_ms, r.dropped_pct, r.agreement_pct
             FROM ax_series s JOIN ax_run r ON r.series_key = s.key JOIN ax_sweep w ON w.key = r.sweep_key""",
+        "layers": """
+            SELECT r.id AS run, l.name, l.type, l.mean_ms FROM ax_run r JOIN ax_layer l ON l.run_key = r.key""",
         "marks": _marks_view("ax_mark"),
         "undone_marks": _marks_view("ax_undone_mark", ", m.undone_at"),
         "refusals": "SELECT id, track, machine, host, at, error FROM ax_refusal",
@@ -124,6 +137,7 @@ def upgrade() -> None:
     _alter_runs()
     _alter_marks()
     _alter_sweeps()
+    _create_layers()
     _forget_implausible_numbers()
     connection = op.get_bind()
     on_sqlite = connection.dialect.name == "sqlite"

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 from axsweep.backends import EngineBackend
 from axsweep.errors import UserError
 from axsweep.records.point import Backend
+from axsweep.records.run import Layer
 
 ANY_BATCH = -1  # in the shapes that `start` gets, if the engine `takes_any_batch`
+Feed = dict[str, Any]  # an array by input name
 
 
 class Input(NamedTuple):
@@ -56,6 +58,13 @@ class Engine(ABC):
     def run(self, feed: dict[str, Any]) -> list[Any]:
         """The outputs, in memory of their own, for an array by input name. Several threads call it at once."""
 
+    def profile_layers(self, feeds: Sequence[Feed], left_out: int) -> list[Layer]:
+        """Run each feed under the engine's own profiler, if it has one, and give each layer's mean time per run.
+
+        The first `left_out` runs are a warm-up, and don't count.
+        """
+        return []
+
 
 @dataclass
 class EngineScope:
@@ -68,6 +77,7 @@ class EngineScope:
     keep_cold: bool = False  # a decoder's trial run of a model must not warm the engine that will be measured
     trial_ms: float = 0.0  # spent on such runs
     loaded: list[Path] = field(default_factory=list)  # the model files
+    in_use: list[Engine] = field(default_factory=list)
     opener: int = field(default_factory=threading.get_ident)
 
     def settings(self) -> dict[str, str]:

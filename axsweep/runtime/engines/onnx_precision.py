@@ -8,11 +8,12 @@ import mmap
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 # Field numbers and element types, from onnx.proto.
 _MODEL_GRAPH = 7
 _GRAPH_NODE, _GRAPH_INITIALIZER, _GRAPH_INPUT = 1, 5, 11
-_NODE_INPUT, _NODE_OUTPUT, _NODE_OPERATOR, _NODE_ATTRIBUTE = 1, 2, 4, 5
+_NODE_INPUT, _NODE_OUTPUT, _NODE_NAME, _NODE_OPERATOR, _NODE_ATTRIBUTE = 1, 2, 3, 4, 5
 _ATTRIBUTE_NAME, _ATTRIBUTE_INTEGER, _ATTRIBUTE_TENSOR, _ATTRIBUTE_GRAPH = 1, 3, 5, 6
 _TENSOR_SIZE, _TENSOR_TYPE, _TENSOR_NAME = 1, 2, 8
 _INPUT_ELEMENT_TYPE = (2, 1, 1)  # type.tensor_type.elem_type
@@ -39,6 +40,24 @@ def onnx_precision(path: Path) -> str:
             return "unknown"
 
 
+class Node(NamedTuple):
+    """Of its inputs and outputs, only the first. Each field is empty where the node has none."""
+
+    input: str
+    output: str
+    name: str
+    operator: str
+
+
+def onnx_nodes(path: Path) -> list[Node]:
+    """Those of the main graph; none for a file that isn't ONNX."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        try:
+            return _Skimmer(content).nodes()
+        except (IndexError, KeyError, ValueError):
+            return []
+
+
 class _Skimmer:
     def __init__(self, content: mmap.mmap) -> None:
         self._content = content
@@ -59,6 +78,14 @@ class _Skimmer:
             return "int8"
         types = [*commonest, *map(self._input_type, self._fields(graph).get(_GRAPH_INPUT, []))]
         return next((_FLOATS[element_type] for element_type in types if element_type in _FLOATS), "f32")
+
+    def nodes(self) -> list[Node]:
+        graph = self._fields(self._fields((0, len(self._content)))[_MODEL_GRAPH][0])
+        wanted = (_NODE_INPUT, _NODE_OUTPUT, _NODE_NAME, _NODE_OPERATOR)
+        return [
+            Node(*(self._text(node.get(field, [(0, 0)])[0]).decode() for field in wanted))
+            for node in map(self._fields, graph.get(_GRAPH_NODE, []))
+        ]
 
     def _read_graph(self, span: Span) -> None:
         graph = self._fields(span)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -14,11 +14,13 @@ import onnxruntime
 from axsweep.backends.engines import OnnxRuntime
 from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError
-from axsweep.runtime.engines import Engine, Input, current, tensorrt
+from axsweep.records.run import Layer
+from axsweep.runtime.engines import Engine, Feed, Input, current, tensorrt
 from axsweep.runtime.engines.lanes import Lanes
 from axsweep.runtime.engines.model_file import with_linked_weights
 from axsweep.runtime.engines.nvidia import Gpu, find_gpu
 from axsweep.runtime.engines.onnx_precision import onnx_precision
+from axsweep.runtime.engines.ort_layers import layers_in
 from axsweep.runtime.engines.ort_settings import CPU, CUDA, LIBRARIES, TENSORRT, Settings, settings_of
 
 _DTYPES = {"tensor(float)": "float32", "tensor(double)": "float64"}
@@ -103,6 +105,13 @@ class OrtEngine(Engine):
         if self._lanes:
             self._lanes.give_back(session)
         return outputs
+
+    def profile_layers(self, feeds: Sequence[Feed], left_out: int) -> list[Layer]:
+        with tempfile.TemporaryDirectory() as folder:
+            session = _open(self.path, self._settings, self.backend.threads, profile_in=Path(folder))
+            for feed in feeds:
+                session.run(self.output_names, feed)
+            return layers_in(Path(session.end_profiling()), left_out, self.path)
 
     def _open(self) -> Any:
         return _open(self.path, self._settings, self.backend.threads)
@@ -205,12 +214,16 @@ def _precision_on_cpu(path: Path) -> str:
         return "f32" if b"InsertedPrecisionFreeCast" in optimized.read_bytes() else onnx_precision(optimized)
 
 
-def _open(path: Path, settings: Settings, threads: int, save_optimized: Path | None = None) -> Any:
+def _open(
+    path: Path, settings: Settings, threads: int, save_optimized: Path | None = None, profile_in: Path | None = None
+) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     if save_optimized:
         options.optimized_model_filepath = str(save_optimized)
+    if profile_in:
+        options.enable_profiling, options.profile_file_prefix = True, str(profile_in / "trace")
     # A thread that spins for work takes a core from the decoder or from another frame.
     entries = {"session.intra_op.allow_spinning": "0", **settings.session_options}
     if settings.provider != CPU:

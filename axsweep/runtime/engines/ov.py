@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ import numpy as np
 
 from axsweep.backends.engines import OpenVino
 from axsweep.errors import UserError, suggestion
-from axsweep.runtime.engines import Engine, Input, ov_settings
+from axsweep.records.run import Layer
+from axsweep.runtime.engines import Engine, Feed, Input, ov_settings
 from axsweep.runtime.engines.lanes import Lanes
 from axsweep.runtime.engines.model_file import with_linked_weights
+from axsweep.runtime.engines.ov_layers import layers_of
 from axsweep.runtime.engines.ov_settings import PRECISION
 
 _CONVERTER = "openvino.tools.ovc"
@@ -104,6 +106,9 @@ class OpenVinoEngine(Engine):
             if self._device == "CPU":
                 self.parallel_runs = max(streams, 1)
                 settings["threads"] = str(compiled.get_property("INFERENCE_NUM_THREADS") // max(streams, 1))
+        self._profiling_config = config | {"PERF_COUNT": True}
+        if "threads" in settings:  # each stream has counters of its own, so one stream must get every run
+            self._profiling_config |= {"NUM_STREAMS": "1", "INFERENCE_NUM_THREADS": int(settings["threads"])}
         return settings
 
     def reserve(self, window: int) -> None:
@@ -120,6 +125,11 @@ class OpenVinoEngine(Engine):
         outputs = [view.copy() for view in views or _views(request)]
         self._lanes.give_back(lane)
         return outputs
+
+    def profile_layers(self, feeds: Sequence[Feed], left_out: int) -> list[Layer]:
+        request = self._core.compile_model(self._model, self._device, self._profiling_config).create_infer_request()
+        by_port = [{self._ports[name]: value for name, value in feed.items()} for feed in feeds]
+        return layers_of(request, by_port, left_out, keeps_means=self._device == "CPU")
 
 
 def _lane(compiled: Any) -> tuple[Any, list[Any] | None]:

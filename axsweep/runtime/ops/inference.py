@@ -116,7 +116,8 @@ class Inference(Operator):
     def _open(self) -> engines.Engine:
         engine_class = engines.import_engine(self._backend)
         try:
-            return engine_class(self._file, self._backend, self._scope.cores)
+            self._scope.in_use.append(engine := engine_class(self._file, self._backend, self._scope.cores))
+            return engine
         except UserError as error:
             if (advice := other_format(Path(self._path), self._backend.kind)) and "cannot load it" in str(error):
                 raise UserError(f"{self._path}: backend={self._backend.kind} cannot load it. It is {advice}") from error

@@ -16,12 +16,12 @@ def nms(detections: Array, iou: float, max_detections: int, oriented: bool = Fal
     ranked = best_first(detections)
     if len(ranked) < 2:
         return ranked
-    overlapping = _oriented_overlapping if oriented else _overlapping
+    overlap = _oriented_overlapping if oriented else overlapping
     columns = np.ascontiguousarray(ranked.T)
 
     def suppresses(better: Array, worse: Array) -> Array:
         first, second = columns[:, better, None], columns[:, None, worse]
-        found: Array = overlapping(first, second, iou) & (first[5] == second[5])
+        found: Array = overlap(first, second, iou) & (first[5] == second[5])
         return found
 
     kept: list[int] = []
@@ -39,7 +39,7 @@ def nms(detections: Array, iou: float, max_detections: int, oriented: bool = Fal
     return ranked[kept[:max_detections]]
 
 
-def _overlapping(first: Array, second: Array, iou: float) -> Array:
+def overlapping(first: Array, second: Array, iou: float) -> Array:
     width = np.maximum(np.minimum(first[2], second[2]) - np.maximum(first[0], second[0]), 0)
     height = np.maximum(np.minimum(first[3], second[3]) - np.maximum(first[1], second[1]), 0)
     areas = (first[2] - first[0]) * (first[3] - first[1]) + (second[2] - second[0]) * (second[3] - second[1])

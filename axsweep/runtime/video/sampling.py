@@ -17,7 +17,8 @@ from axsweep.runtime.video.frame import Frame
 from axsweep.runtime.video.source import Footage, Playable
 
 PlacedFrames = Iterator[tuple[float, Frame]]  # each with its place in the clip, from 0 to 1
-PARTS = 8
+PARTS, DENSE_PARTS = 8, 64
+MOST_DENSE_PIXELS = DENSE_PARTS * 1920 * 1080
 # The most that is decoded to reach one part that has no key frame.
 MOST_FRAMES_PER_PART = 128
 MOST_PIXELS_PER_PART = 32 * 1920 * 1080
@@ -41,15 +42,24 @@ def sample(video: Playable, footage: Footage, takes_frames: bool) -> Iterator[An
             yield item.copy() if isinstance(item := listed[index], np.ndarray) else item  # a step may draw on it
 
 
-def _sample_file(path: Path, first: Frame) -> list[Frame]:
+def dense_sample(clip: Clip, takes_frames: bool) -> Iterator[Any]:
+    """The same from more parts, as many as memory allows, for no more decoding."""
+    first, is_image = clip.first
+    parts = max(PARTS, min(DENSE_PARTS, MOST_DENSE_PIXELS // math.prod(first.size)))
+    frames = [first] if is_image else _sample_file(clip.path, first, parts)
+    return (frame if takes_frames else frame.rgb() for frame in frames)
+
+
+def _sample_file(path: Path, first: Frame, parts: int = PARTS) -> list[Frame]:
     """In a clip of its own, since a jump can look like damage."""
-    most_per_part = max(1, min(MOST_FRAMES_PER_PART, MOST_PIXELS_PER_PART // math.prod(first.size)))
+    most_per_part = min(MOST_FRAMES_PER_PART, MOST_PIXELS_PER_PART // math.prod(first.size))
+    most_per_part = max(1, most_per_part * PARTS // parts)
     try:
         with closing(SeekingClip(path)) as clip:
-            return _by_seeking(partial(clip.frames_from, first.picture.pts or 0), most_per_part)
+            return _by_seeking(partial(clip.frames_from, first.picture.pts or 0), parts, most_per_part)
     except (VideoError, av.FFmpegError):  # such as raw H.264, which has no timestamps
         with closing(Clip(path)) as clip:
-            return _by_thinning(islice(clip.frames(), PARTS * most_per_part))
+            return _by_thinning(islice(clip.frames(), parts * most_per_part), parts)
 
 
 class SeekingClip(Clip):
@@ -67,28 +77,28 @@ class SeekingClip(Clip):
             yield float((frame.picture.pts - start) / length), frame
 
 
-def _by_seeking(frames_from: Callable[[float], PlacedFrames], most_per_part: int) -> list[Frame]:
+def _by_seeking(frames_from: Callable[[float], PlacedFrames], parts: int, most_per_part: int) -> list[Frame]:
     """A key frame stands for its part, since it is cheap. Working backwards decodes no stretch twice."""
     picked: list[Frame] = []
-    last = PARTS - 1
+    last = parts - 1
     while last >= 0:
-        frames = frames_from((last + 0.99) / PARTS)
+        frames = frames_from((last + 0.99) / parts)
         place, key_frame = next(frames)
-        first = max(0, min(last, int(place * PARTS)))
+        first = max(0, min(last, int(place * parts)))
         found = [key_frame] if place > 0 else []  # the clip's first frame is often unlike the rest
         lacking = range(first + len(found), last + 1)
         if len(lacking) > 1:  # a lone part between two key frames isn't worth the decoding
-            found += _decode_to_middles(frames, lacking, most_per_part)
+            found += _decode_to(frames, [(part + 0.5) / parts for part in lacking], most_per_part)
         picked[:0] = found
         last = first - 1
     return list({frame.picture.pts: frame for frame in picked}.values()) or [key_frame]
 
 
-def _decode_to_middles(frames: PlacedFrames, parts: range, most_per_part: int) -> Iterator[Frame]:
+def _decode_to(frames: PlacedFrames, middles: list[float], most_per_part: int) -> Iterator[Frame]:
     """The frame in the middle of each part, or the nearest that the bound reaches."""
     place = -1.0
-    for part in parts:
-        middle, reached = (part + 0.5) / PARTS, None
+    for middle in middles:
+        reached = None
         for _ in range(most_per_part):
             if place >= middle or not (following := next(frames, None)):
                 break
@@ -97,13 +107,13 @@ def _decode_to_middles(frames: PlacedFrames, parts: range, most_per_part: int) -
             yield reached
 
 
-def _by_thinning(frames: Iterable[Frame]) -> list[Frame]:
+def _by_thinning(frames: Iterable[Frame], parts: int) -> list[Frame]:
     """Evenly spaced frames from a stream of unknown length, holding few at a time."""
     kept: list[Frame] = []
     stride = 1
     for number, frame in enumerate(frames, 1):
         if number % stride == 0:
             kept.append(frame)
-        if len(kept) > PARTS:
+        if len(kept) > parts:
             kept, stride = kept[1::2], 2 * stride
     return kept
