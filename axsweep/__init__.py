@@ -13,7 +13,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 _MODULES = {
     **dict.fromkeys(("run", "resume", "rerun"), "api.measure"),
     **dict.fromkeys(("plan", "show_config"), "api.planning"),
-    **{name: f"api.{name}" for name in ("show", "sql", "history", "compare", "best", "check", "doctor")},
+    **{name: f"api.{name}" for name in ("show", "sql", "history", "compare", "best", "check", "doctor", "tune")},
     **dict.fromkeys(("accept", "exclude", "retire", "link", "undo", "marks"), "api.marks"),
     **dict.fromkeys(("export", "import_"), "api.transfer"),
     **dict.fromkeys(("ab", "bisect"), "api.ab"),
@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from axsweep.api.table import Table as Table
     from axsweep.api.transfer import export as export
     from axsweep.api.transfer import import_ as import_
+    from axsweep.api.tune import tune as tune
     from axsweep.errors import Exit as Exit
     from axsweep.errors import UserError as UserError
 else:

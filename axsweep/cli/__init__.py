@@ -27,6 +27,7 @@ COMMANDS = {
     "check": "gate:check",
     "ab": "ab:ab",
     "bisect": "ab:bisect",
+    "tune": "tune:tune",
     "accept": "gate:accept",
     "exclude": "gate:exclude",
     "retire": "gate:retire",

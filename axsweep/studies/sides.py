@@ -23,7 +23,7 @@ def draft_study(configs: Sequence[ResolvedConfig], track: str) -> CheckedPlan:
     if not (launcher := configs[0].launcher).MEASURES_HERE:
         advice = "give launcher=local, and start axsweep on the machine to measure"
         draft.faults.append(
-            f"both sides must run on one machine, which launcher={launcher.kind} can't promise; {advice}"
+            f"a study's runs must share one machine, which launcher={launcher.kind} can't promise; {advice}"
         )
     if draft.faults:
         raise Faults(draft.faults)

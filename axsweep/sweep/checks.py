@@ -70,7 +70,7 @@ def check_inputs(
         checks = _checks((point for point in points if point.backend.python not in absent), files, here)
         for check, outcome in _run_checks(checks, lock_fd, hurried=bool(faults), say=say):
             if outcome.status == "failed":
-                faults.append(str(outcome.error).replace(os.getcwd().rstrip("/") + "/", ""))
+                faults.append(_fault(outcome))
             elif check.declared:
                 files[check.declared] = _with_findings(files[check.declared], outcome.provenance)
         return files if faults else {path: file.hashed() for path, file in files.items()}
@@ -164,3 +164,24 @@ def _run_checks(
             done += zip(waiting, outcomes, strict=False)
             waiting = waiting[len(outcomes) :]
     return done
+
+
+class PointChecks:
+    """For a study, which skips a point that cannot run. Each way of loading a model is tried once."""
+
+    def __init__(self, files: dict[str, InputFile], say: Callable[[str], None]) -> None:
+        self._files, self._say = files, say
+        self._outcomes: dict[str, Outcome] = {}
+
+    def outcomes(self, points: Sequence[Point]) -> list[Outcome]:
+        """Each has the error, or else as its provenance the engine's settings, where the check started one."""
+        checks = [[each for each in _checks([point], self._files, True) if each.do == "check"] for point in points]
+        if new := {repr(each): each for own in checks for each in own if repr(each) not in self._outcomes}:
+            with machine_lock(self._say) as lock_fd:
+                done = _run_checks(list(new.values()), lock_fd, hurried=False, say=self._say)
+            self._outcomes |= {repr(check): replace(outcome, error=_fault(outcome)) for check, outcome in done}
+        return [self._outcomes[repr(own[0])] if own else Outcome() for own in checks]
+
+
+def _fault(outcome: Outcome) -> str:
+    return str(outcome.error).replace(os.getcwd().rstrip("/") + "/", "")
