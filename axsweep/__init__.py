@@ -18,6 +18,7 @@ _MODULES = {
     **dict.fromkeys(("export", "import_"), "api.transfer"),
     **dict.fromkeys(("ab", "bisect"), "api.ab"),
     "preview": "api.preview",
+    "capacity": "api.capacity",
     "write_report": "api.page",
     "Table": "api.table",
     **dict.fromkeys(("Exit", "UserError"), "errors"),
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from axsweep.api.ab import ab as ab
     from axsweep.api.ab import bisect as bisect
     from axsweep.api.best import best as best
+    from axsweep.api.capacity import capacity as capacity
     from axsweep.api.check import check as check
     from axsweep.api.compare import compare as compare
     from axsweep.api.doctor import doctor as doctor
