@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` stays instant."""
 
+import gc
 import pkgutil
 import sys
 from typing import NoReturn
@@ -81,6 +82,7 @@ def cli() -> None:
 def main() -> NoReturn:
     """Run one command, whose return value is the exit code."""
     streams.protect()
+    gc.set_threshold(200_000)  # imports and a long history make many objects, and hardly any garbage with cycles
     try:
         code = cli.main(prog_name="axsweep", standalone_mode=False)
     except click.ClickException as error:
@@ -99,4 +101,5 @@ def main() -> NoReturn:
 
         say(traceback.format_exc())
         code = Exit.BUG
+    gc.freeze()  # or Python would search them all once more as it ends
     sys.exit(int(streams.exit_code(code or Exit.FINE)))

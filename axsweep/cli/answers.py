@@ -1,6 +1,5 @@
 """The commands that answer from the history: `show`, `history`, `compare`, `best` and `report`."""
 
-import gc
 import sys
 from functools import partial
 from typing import Any
@@ -91,5 +90,4 @@ def report(words: tuple[str, ...], **options: Any) -> Exit:
     It shows what needs attention, how each model scales, where the time goes and what happened over time. The exit
     code is 0 whatever the page says, and 4 if no run matches.
     """
-    gc.set_threshold(200_000)  # a long history is millions of tuples with no cycles; this saves a third of the time
     return axsweep.write_report(*words, **given(options)).exit_code

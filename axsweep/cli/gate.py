@@ -1,6 +1,5 @@
 """The nightly gate's command, `check`, and those for people's decisions, which it follows."""
 
-import gc
 from typing import Any
 
 import click
@@ -29,7 +28,6 @@ def check(words: tuple[str, ...], **options: Any) -> Exit:
     It judges each machine's newest sweep in one track (track=NAME; by default nightly if there is one), or the
     sweep named. Exit codes: 1 regression, 3 a refused, broken or unfinished sweep, 4 it cannot vouch for the track.
     """
-    gc.set_threshold(200_000)  # a long history is millions of tuples with no cycles
     return answer(axsweep.check, words, **options)
 
 
