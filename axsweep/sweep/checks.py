@@ -3,13 +3,13 @@
 import ast
 import os
 import shutil
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from axsweep.errors import UserError
+from axsweep.groups import grouped
 from axsweep.host.lock import machine_lock
 from axsweep.inputs.files import (
     DEMO,
@@ -147,11 +147,9 @@ def _run_checks(
     checks: Sequence[_Check], lock_fd: int, *, hurried: bool, say: Callable[[str], None]
 ) -> list[tuple[_Check, Outcome]]:
     """One worker serves all the checks that share an interpreter and an environment."""
-    batches: dict[Any, list[_Check]] = defaultdict(list)
-    for check in checks:
-        batches[check.point.backend.python, tuple(check.point.env.items())].append(check)
+    by_worker = grouped(checks, lambda check: (check.point.backend.python, tuple(check.point.env.items())))
     done: list[tuple[_Check, Outcome]] = []
-    for (python, env), waiting in batches.items():
+    for (python, env), waiting in by_worker.items():
         while waiting:
             tasks = [{"do": check.do, "point": plain(check.point)} for check in waiting]
             timeout_s = _HURRIED_S if hurried else _LOAD_ALLOWANCE_S + 10 * len(tasks)

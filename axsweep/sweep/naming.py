@@ -3,10 +3,10 @@
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from axsweep.groups import grouped
 from axsweep.inputs.files import shown_path
 from axsweep.records.point import PATH_KEYS, Point, setting_at, with_setting
 from axsweep.records.spec import settings_of
@@ -21,12 +21,9 @@ def series_key(point: Point) -> str:
 def with_names(points: Sequence[Point]) -> list[Point]:
     """If two files would get the same name, such as `a.mp4` and `a.mkv`, the name keeps the path that differs."""
     named = list(map(_with_default_names, points))
-    alike = defaultdict(list)
-    for point in named:
-        alike[series_key(point)].append(point)
     clashes = {
         (key, getattr(group[0], section).name)
-        for group in alike.values()
+        for group in grouped(named, series_key).values()
         for key, section in PATH_KEYS.items()
         if len({setting_at(point, key) for point in group}) > 1
     }
