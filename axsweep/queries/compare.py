@@ -13,6 +13,7 @@ from axsweep.analysis.nights import by_sweep, comparable, counts, newest_sensors
 from axsweep.analysis.stages import stage_moves
 from axsweep.analysis.tails import sweeps_with_too_few_frames, with_sample_counts
 from axsweep.analysis.units import meanings, metric_named, reason_between
+from axsweep.groups import batches
 from axsweep.queries.lookup import newest, records_of
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import LIVE_METRICS
@@ -23,7 +24,9 @@ from axsweep.store import Filters, History
 METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms", "energy_j_per_frame", *LIVE_METRICS)
 DETAILED_RUNS = 3  # of each side of a pair, for its stages, counters and provenance
 USUAL_SWEEPS = range(5, 9)  # how many of A's latest sweeps give the noise of two single runs
+PAIRS_AT_ONCE = 40
 Side = list[tuple[Series, list[Sample]]]
+Match = tuple[tuple[Series, list[Sample]], tuple[Series, list[Sample]]]
 
 
 def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = ()) -> Comparison:
@@ -34,11 +37,12 @@ def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = (
     found = [list(history.samples(filters, columns)) for filters in (a, b)]
     left, right = ([(s, kept) for s, runs in side if (kept := list(filter(counts, runs)))] for side in found)
     matched = list(_matched(left, right))
-    wanted = (sample.run for pair in matched for _, samples in pair for sample in samples[-DETAILED_RUNS:])
-    records = records_of(history, wanted)
+    values = zip(*(run.values for _, runs in (*left, *right) for run in runs), strict=True)
+    measured = {short_name(name) for name, each in zip(columns, values, strict=False) if set(each) != {None}}
+    metrics = [metric for metric in metrics if measured.intersection(map(short_name, meanings(metric, own)))]
     usual = _usual(history, [old for old, new in matched if len(old[1]) == len(new[1]) == 1], columns)
     pairs = []
-    for (old, old_runs), (new, new_runs) in matched:
+    for ((old, old_runs), (new, new_runs)), records in _with_records(history, matched):
         before, after = ([records[run.run] for run in runs[-DETAILED_RUNS:]] for runs in (old_runs, new_runs))
         past = usual.get(old.id, [])
         lines = [line for metric in metrics for line in _metric_lines(metric, columns, old_runs, new_runs, past)]
@@ -55,7 +59,7 @@ def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = (
     return Comparison(judged_together(pairs), (lone_a, lone_b), (out_a, out_b), one_sweep)
 
 
-def _matched(left: Side, right: Side) -> Iterator[tuple[tuple[Series, list[Sample]], tuple[Series, list[Sample]]]]:
+def _matched(left: Side, right: Side) -> Iterator[Match]:
     """Series that agree in everything but what sets the two sides apart, such as the back end or the machine."""
     sides = [[{key: spelt(value) for key, value in fields_of(s).items()} for s, _ in side] for side in (left, right)]
     names = dict.fromkeys(name for side in sides for fields in side for name in fields)
@@ -67,6 +71,15 @@ def _matched(left: Side, right: Side) -> Iterator[tuple[tuple[Series, list[Sampl
     for olds, news in groups.values():
         if 1 in (len(olds), len(news)):
             yield from ((old, new) for old in olds for new in news)
+
+
+def _with_records(history: History, matched: list[Match]) -> Iterator[tuple[Match, dict[str, RunRecord]]]:
+    """Each with the records of its last runs, of which memory holds few at a time."""
+    for batch in batches(matched, PAIRS_AT_ONCE):
+        records = records_of(
+            history, (each.run for pair in batch for _, runs in pair for each in runs[-DETAILED_RUNS:])
+        )
+        yield from ((pair, records) for pair in batch)
 
 
 def _usual(history: History, side: Side, columns: list[str]) -> dict[str, list[list[Sample]]]:
