@@ -108,6 +108,8 @@ CATALOGUE = {metric.name: metric for metric in _METRICS}
 
 def is_plausible(metric: str, value: float) -> bool:
     """False for a placeholder or damage, such as an fps of -1. `metric` may also be as in per_operator.nms.mean_ms."""
+    if SMALLEST <= value <= LARGEST:  # as nearly all are
+        return True
     named = metric in CATALOGUE or metric.startswith("per_operator.")
     if value < 0 and named and metric not in _MAY_BE_NEGATIVE:
         return False

@@ -40,12 +40,12 @@ def build(kind: type[T], data: Any, where: str = "") -> T:
 
 def plain(value: Any) -> Any:
     """The inverse of `build`: data that is valid JSON, in which a non-finite number is None."""
-    if value is None or isinstance(value, (str, int)):  # a union would be built anew for each value
-        return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    if value is None or isinstance(value, (str, int)):  # a union would be built anew for each value
+        return value
     if isinstance(value, (dict, Mapping)):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): item if type(item) is str else plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
     if dataclasses.is_dataclass(value):
