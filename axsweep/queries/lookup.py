@@ -5,7 +5,15 @@ from dataclasses import replace
 
 from axsweep.errors import UserError
 from axsweep.groups import grouped
-from axsweep.records.run import AB_TRACK, BISECT_TRACK, DEFAULT_TRACK, TUNE_TRACK, RunRecord, SweepRecord
+from axsweep.records.run import (
+    AB_TRACK,
+    BISECT_TRACK,
+    CAPACITY_TRACK,
+    DEFAULT_TRACK,
+    TUNE_TRACK,
+    RunRecord,
+    SweepRecord,
+)
 from axsweep.store import Filters, History, NotFound, parse_filters
 
 
@@ -33,12 +41,13 @@ def chosen_by(history: History, words: Sequence[str]) -> Filters:
 
 
 def outside_studies(history: History, filters: Filters) -> Filters:
-    """Without the runs of `ab`, `bisect` and `tune`, unless the filters name a track, a sweep, a series or a run."""
+    """Without the runs of the studies, unless the filters name a track, a sweep, a series or a run."""
     if any(term.key in ("track", "sweep", "series", "run") for term in filters.terms):
         return filters
-    if not history.series(Filters().where(track=(AB_TRACK, BISECT_TRACK, TUNE_TRACK))):
+    studies = {AB_TRACK, BISECT_TRACK, CAPACITY_TRACK, TUNE_TRACK}
+    if not history.series(Filters().where(track=sorted(studies))):
         return filters
-    others = {sweep.track for sweep in history.sweeps()} - {AB_TRACK, BISECT_TRACK, TUNE_TRACK}
+    others = {sweep.track for sweep in history.sweeps()} - studies
     return filters.where(track=sorted(others) or DEFAULT_TRACK)
 
 

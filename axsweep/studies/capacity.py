@@ -95,8 +95,8 @@ class _Search:
         )
 
     def _with(self, point: Point) -> RunSpec:
-        """A timeout that the user gave stays."""
-        spec = self._spec
+        """A timeout that the user gave stays. Only the survey's answers are compared with a reference's."""
+        spec = replace(self._spec, reference=None) if point.cameras else self._spec
         is_default = spec.timeout_s == default_timeout(spec.point)
         return replace(spec, point=point, timeout_s=default_timeout(point) if is_default else spec.timeout_s)
 
