@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from axsweep.analysis.intervals import TAIL, Interval
+from axsweep.analysis.intervals import Interval
 from axsweep.student_t import variance
 
 FALSE_ALARMS = 0.01  # the chance of "worse" between equal sides, in a whole command
+FALSE_PASSES = 0.05  # the chance of "no worse" for a loss of just the least change
 # The interval is narrowest for a mean of about 1 / this many standard deviations.
 _PRIOR_PRECISION = 0.5
 
@@ -30,7 +31,7 @@ def anytime_interval(values: Sequence[float], tail: float) -> Interval:
 
 class Judged(NamedTuple):
     verdict: Verdict
-    loss: Interval  # at 95%
+    loss: Interval  # each end holds at 95%, and so both at 90%
     settled: bool  # False while more pairs are worth their time
 
 
@@ -39,7 +40,7 @@ def judge_losses(losses: Sequence[float], least_loss: float, least_gain: float, 
 
     "No worse" needs no such sharing, since B passes only if it passes every test.
     """
-    loss, strict = anytime_interval(losses, TAIL), anytime_interval(losses, FALSE_ALARMS / tests)
+    loss, strict = anytime_interval(losses, FALSE_PASSES), anytime_interval(losses, FALSE_ALARMS / tests)
     if strict.low is not None and strict.low > 0 and loss.value >= least_loss:
         return Judged("worse", loss, True)
     if strict.high is not None and strict.high < 0 and -loss.value >= least_gain:

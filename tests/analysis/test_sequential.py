@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from axsweep.analysis.sequential import anytime_interval, judge_losses
+from axsweep.analysis.sequential import FALSE_PASSES, anytime_interval, judge_losses
 from benchmarks.ab_simulation import LEAST, NOISES, share_of
 
 
 @pytest.mark.parametrize("noise", NOISES)
 def test_equal_sides_seldom_raise_an_alarm_at_any_look_and_a_loss_seldom_passes(noise):
     assert share_of("worse", NOISES[noise], 0.0, 0.0, trials=1500, pairs=16) <= 0.01
-    assert share_of("no worse", NOISES[noise], LEAST, LEAST, trials=300, pairs=16) <= 0.03
+    assert share_of("no worse", NOISES[noise], LEAST, LEAST, trials=300, pairs=16) <= FALSE_PASSES
 
 
 def test_a_clear_loss_is_caught_and_equal_sides_pass():
