@@ -35,10 +35,10 @@ def sides(body, setup=""):
     recipe("steps.py", lines)
 
 
-def test_the_workflow_of_the_docs_fails_a_slower_pull_request_and_says_where(tmp_path_factory):
-    start_repository()
+def test_the_workflow_of_the_docs_fails_a_slower_pull_request_and_says_where():
+    start_repository(**{"helper.py": helper(wait_ms=0.2)})
     git("checkout", "-b", "feature")
-    commit({"helper.py": helper(wait_ms=6, answer=1)})
+    commit({"helper.py": helper(wait_ms=2.2)})
     git("checkout", "--detach", "main")
     git("merge", "--no-ff", "-m", "As GitHub merges a pull request", "feature")
     (job,) = yaml.safe_load(re.search(r"```yaml\n(.*?)```", MANUAL, re.S)[1])["jobs"].values()
@@ -50,13 +50,13 @@ def test_the_workflow_of_the_docs_fails_a_slower_pull_request_and_says_where(tmp
     summary = Path("summary.md").read_text()
     assert (done.returncode, summary.splitlines()[0]) == (1, r"**git=. is worse than git=HEAD^1.**")
     before_ms, after_ms = map(float, re.search(r"per frame: wait ([\d.]+) -&gt; ([\d.]+) ms", summary).groups())
-    assert after_ms - before_ms == pytest.approx(4, abs=1.5)
+    assert after_ms - before_ms == pytest.approx(2, abs=1)
 
     stored = api.show()
     assert stored.text("markdown") == summary
     latency = next(row for row in stored if row["metric"] == "latency_p50_ms")
     assert latency["change_pct_low"] < latency["change_pct"] < latency["change_pct_high"]
-    assert latency["b"] - latency["a"] == pytest.approx(4, abs=1.5)
+    assert latency["b"] - latency["a"] == pytest.approx(2, abs=1)
     assert (latency["stage"], latency["output_changed"]) == ("wait", False)
 
 
