@@ -1,5 +1,6 @@
 """What a comparison of two sides in pairs of runs is asked, and what it finds."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -67,5 +68,11 @@ class PairedComparison:
 
     @property
     def worst(self) -> MetricChange | None:
-        """The first metric in which B is worse."""
-        return next((change for change in self.changes if change.verdict == "worse"), None)
+        """The metric in which B is most clearly worse, if there is one."""
+        return max((change for change in self.changes if change.verdict == "worse"), key=_clarity, default=None)
+
+
+def _clarity(change: MetricChange) -> float:
+    """The change in widths of its interval. One without noise, such as of the output, is the clearest."""
+    value, low, high = change.change_pct or Interval(0.0)
+    return math.inf if low is None or high is None or low == high else abs(value) / (high - low)

@@ -81,7 +81,7 @@ def passes_in_turns(
         host_device=split,
         throughput=plain.throughput(),
         source=plain.queue() | {"loops": None},
-        device_throughput=passes.device_alone([], window, limit),
+        device_throughput={},
         resources=resources,
         occupancy=occupancy(split, profiled["fps"], window, resources),
     )

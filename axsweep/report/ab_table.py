@@ -176,7 +176,7 @@ def _change_columns(a: str, b: str) -> list[Column]:
         Column("a", a),
         Column("b", b),
         Column("change_pct", "change", lambda row: percent(row.get("change_pct"))),
-        Column("change_pct_low", "95% interval", interval),
+        Column("change_pct_low", "90% interval", interval),
         Column("change_pct_high", for_people=False),
         Column("pairs"),
         *(Column(key, for_people=False) for key in others),
