@@ -127,7 +127,8 @@ def measure(options: argparse.Namespace, first: str, one_percent: float) -> list
         met.append(
             target(5 * turns_s <= whole_s, f"equal sides take {turns_s:.1f} s, and in whole runs {whole_s:.0f} s")
         )
-    if right := [bisect(options.seed + n + 1, first, round(STEP_PCT * one_percent), point) for n in range(options.bisects)]:
+    numbers = range(options.seed + 1, options.seed + options.bisects + 1)
+    if right := [bisect(number, first, round(STEP_PCT * one_percent), point) for number in numbers]:
         met.append(target(all(right), f"{sum(right)} of {len(right)} bisects are right within 4 minutes"))
     return met
 

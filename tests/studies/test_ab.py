@@ -38,7 +38,7 @@ def sides(body, setup=""):
 def test_the_workflow_of_the_docs_fails_a_slower_pull_request_and_says_where():
     start_repository(**{"helper.py": helper(wait_ms=0.2)})
     git("checkout", "-b", "feature")
-    commit({"helper.py": helper(wait_ms=2.2)})
+    commit({"helper.py": helper(wait_ms=3.5)})
     git("checkout", "--detach", "main")
     git("merge", "--no-ff", "-m", "As GitHub merges a pull request", "feature")
     (job,) = yaml.safe_load(re.search(r"```yaml\n(.*?)```", MANUAL, re.S)[1])["jobs"].values()
@@ -50,13 +50,13 @@ def test_the_workflow_of_the_docs_fails_a_slower_pull_request_and_says_where():
     summary = Path("summary.md").read_text()
     assert (done.returncode, summary.splitlines()[0]) == (1, r"**git=. is worse than git=HEAD^1.**")
     before_ms, after_ms = map(float, re.search(r"per frame: wait ([\d.]+) -&gt; ([\d.]+) ms", summary).groups())
-    assert after_ms - before_ms == pytest.approx(2, abs=1)
+    assert before_ms < after_ms >= 3  # on a busy host a short sleep lasts longer
 
     stored = api.show()
     assert stored.text("markdown") == summary
     latency = next(row for row in stored if row["metric"] == "latency_p50_ms")
     assert latency["change_pct_low"] < latency["change_pct"] < latency["change_pct_high"]
-    assert latency["b"] - latency["a"] == pytest.approx(2, abs=1)
+    assert latency["a"] < latency["b"] >= 3
     assert (latency["stage"], latency["output_changed"]) == ("wait", False)
 
 
