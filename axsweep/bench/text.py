@@ -49,6 +49,7 @@ def format_benchmark(result: BenchmarkResult) -> str:
         ],
         "Operators and stages (profiled pass)": [
             *_table(result.per_operator),
+            *_crops_and_batches(result.per_operator),
             _phrases(result.host_device, "per frame: device {device_ms:.3f} ms", "host {host_ms:.3f} ms"),
         ],
         "Source": [
@@ -110,6 +111,13 @@ def _table(rows: Mapping[str, Any]) -> list[str]:
         if isinstance(row, Mapping)
     ]
     return aligned([["name", "kind", *_COLUMNS], *cells], [False, False, *(True for _ in _COLUMNS)]) if cells else []
+
+
+def _crops_and_batches(rows: Mapping[str, Any]) -> Iterator[str]:
+    templates = "{crops_mean:.1f} crops a frame", "batches of {batch_mean:.1f}, of at most {batch_limit:.0f}"
+    for name, row in rows.items():
+        if isinstance(row, Mapping) and (figures := _phrases(row, *templates)):
+            yield f"{name if name.isprintable() else ascii(name)}: {figures}"
 
 
 def doubts(result: BenchmarkResult) -> Iterator[str]:

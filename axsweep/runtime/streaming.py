@@ -50,6 +50,8 @@ class _Window:
         self._size, self._next_item = size, next_item
         self._turns = Turns(steps)
         self._steps = self._turns.steps
+        # Making a context is a quarter of a frame's cost here, so if no step takes one, all frames share a blank one.
+        self._blank = None if any(step.takes_context for step in self._steps) else FrameContext(None)
         self._threads: list[threading.Thread] = []
         self._wake: SimpleQueue[bool] = SimpleQueue()
         # Nobody waits for the right to pull: whoever gives it up wakes a worker, if there is room for another frame.
@@ -69,11 +71,11 @@ class _Window:
                 self._room_for = oldest + size
                 if self._pulled != oldest:
                     self._wake_worker()
-                elif context := self._pull(oldest + 1, None):
+                elif frame := self._pull(oldest + 1, None):
                     if not runs_frames:
                         policy.enter_context(batch_scheduling())
                         runs_frames = True
-                    yield run_steps(steps, context.picture, context)
+                    yield run_steps(steps, frame[1], frame[2])
                     continue
                 if runs_frames:  # while it only hands on results, the caller must wake at once
                     policy.close()
@@ -96,11 +98,14 @@ class _Window:
             if thread is not waiting:
                 thread.join()
 
-    def _pull(self, room_for: int, puller: threading.Thread | None) -> FrameContext | None:
-        """None if another thread is pulling, or there is no room. The source's end or error goes to its outbox."""
+    def _pull(self, room_for: int, puller: threading.Thread | None) -> tuple[int, Any, FrameContext] | None:
+        """The next frame's index, item and context. None if another thread is pulling, or there is no room.
+
+        The source's end or error goes to its outbox.
+        """
         if not self._right_to_pull.acquire(False):
             return None
-        index, context = self._pulled, None
+        index, frame = self._pulled, None
         try:
             if index < room_for and not self._ended and not self._closed:
                 self._puller = puller
@@ -108,9 +113,9 @@ class _Window:
                     self._outboxes.append(SimpleQueue())
                     self._threads.append(start_thread("worker", self._work))
                 if type(item := self._next_item()) is FrameContext:
-                    context, item.index = item, index
+                    frame, item.index = (index, item.picture, item), index
                 else:
-                    context = FrameContext(item, index, None, 0, index)  # keywords would be slower
+                    frame = index, item, self._blank or FrameContext(item, index, None, 0, index)
                 self._pulled = index + 1
         except BaseException as end:
             self._ended = True
@@ -119,7 +124,7 @@ class _Window:
             self._right_to_pull.release()
         if self._wake.empty():
             self._wake_worker()
-        return context
+        return frame
 
     def _wake_worker(self) -> None:
         if self._wake.empty() and self._pulled < self._room_for and not self._ended and not self._closed:
@@ -128,9 +133,9 @@ class _Window:
     def _work(self) -> None:
         this_thread = threading.current_thread()
         while self._wake.get():
-            if (context := self._pull(self._room_for, this_thread)) and not self._closed:
-                outbox = self._outboxes[context.index % self._size]
+            if (frame := self._pull(self._room_for, this_thread)) and not self._closed:
+                outbox = self._outboxes[frame[0] % self._size]
                 try:
-                    outbox.put((run_steps(self._steps, context.picture, context), None))
+                    outbox.put((run_steps(self._steps, frame[1], frame[2]), None))
                 except BaseException as error:
                     outbox.put((None, error))

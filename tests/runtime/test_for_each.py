@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from axsweep.analysis.stages import stage_moves, stage_that_slowed
 from axsweep.bench import BenchmarkRefused, benchmark_pipeline
-from axsweep.bench.text import doubts
+from axsweep.bench.text import doubts, format_benchmark
 from axsweep.errors import UserError
 from axsweep.records.fingerprint import same_output
 from axsweep.records.point import Backend
@@ -17,6 +18,7 @@ from axsweep.runtime.video import frame as frames
 from axsweep.runtime.video.crop import crop
 from axsweep.runtime.video.frame import Frame, Orientation
 from tests.runtime.builders import CORNERS, fingerprint, quadrants, write_echo, write_video
+from tests.store.builders import make_run
 
 WIDE = quadrants(128, 64)
 # One in each quadrant of WIDE, and the same in a letterbox of 32x32.
@@ -94,6 +96,7 @@ def test_a_nested_model_has_its_own_rows_and_is_device_time(engine, batch):
     rows = {name: row for name, row in result.per_operator.items() if name.startswith("for_each.")}
     kinds = {"for_each.crop": "host", "for_each.resize+to_tensor": "host", "for_each.inference": "device"}
     assert {name: (row["kind"], row["count"]) for name, row in rows.items()} == {n: (k, 5) for n, k in kinds.items()}
+    assert "for_each.crop: 4.0 crops a frame" in format_benchmark(result)
     assert rows["for_each.crop"]["crops_mean"] == 4
     assert rows["for_each.inference"].get("batch_mean") == (2 if batch > 1 else None)  # 3 crops, then 1
 
@@ -183,3 +186,13 @@ def test_a_run_in_which_nothing_was_cropped_says_so():
     cascade = op.seq(detector(IN_MODEL[:0]), op.for_each(op.device(color_of)))
     (doubt,) = doubts(benchmark_pipeline(cascade, [WIDE], iterations=1, frames=2, device_frames=2))
     assert doubt.startswith("for_each.crop got no detections")
+
+
+def test_a_nested_model_that_slowed_is_the_stage_that_is_blamed():
+    def run(seconds):
+        cascade = op.seq(detector(), op.for_each(op.device(lambda _: time.sleep(seconds))))
+        result = benchmark_pipeline(cascade, [WIDE], warmup=0, cores=1, iterations=1, frames=2, device_frames=1)
+        return make_run(result=vars(result))
+
+    before, after = [run(0.001)] * 4, [run(0.02)]
+    assert stage_moves(before, after)[0].name == stage_that_slowed(before, after) == "for_each.<lambda>"
