@@ -54,7 +54,7 @@ def run(
       cores      the in-flight window; null lets the stream pick
       cameras    adds a live pass with so many cameras; video.rate, video.decode_threads
       budget     quick, standard or auto; fields such as budget.seconds=5
-      backend    onnxruntime, openvino or voyager; backend.threads, .device, .precision, .python
+      backend    onnxruntime, openvino, litert or voyager; backend.threads, .batch, .device, .precision, .python
       counters   none or level_zero
       launcher   local or slurm
       sweep      a matrix file in conf/sweep/, such as nightly

@@ -19,7 +19,7 @@ from axsweep.worker.contention import ContentionWatch
 from axsweep.worker.handoff import HandoffMeter
 from axsweep.worker.turns import TurnTaker
 
-_LIBRARIES = ("numpy", "av", "onnxruntime", "openvino", "cv2", "torch")
+_LIBRARIES = ("numpy", "av", "onnxruntime", "openvino", "ai_edge_litert", "cv2", "torch")
 
 
 def serve() -> NoReturn:

@@ -113,3 +113,4 @@ def test_a_whole_sweep_runs_and_sends_no_telemetry():
     sockets, printed = internet_sockets("-m", "axsweep", *words)
     assert (sockets, [row["status"] for row in json.loads(printed)]) == ([], ["ok"])
     assert provenance("engine.precision")[0] == "int8"
+    assert provenance("version.ai_edge_litert")
