@@ -28,6 +28,7 @@ COMMANDS = {
     "check": "gate:check",
     "ab": "ab:ab",
     "bisect": "ab:bisect",
+    "capacity": "capacity:capacity",
     "tune": "tune:tune",
     "accept": "gate:accept",
     "exclude": "gate:exclude",
