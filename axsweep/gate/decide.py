@@ -69,7 +69,7 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
     if not accounted_for and _is_in_doubt(case, baseline):
         again = draws < (ALARM_DRAWS if excuse else DOUBT_DRAWS)
         return replace(verdict, kind="in doubt", nights=nights, excuse=excuse, measure_again=again)
-    if lasting or worse.is_beyond(SUSPECT_SIGMAS) or _may_hide_a_loss(case, baseline):
+    if lasting or worse.is_beyond(SUSPECT_SIGMAS) or _all_runs_fall_short(case, baseline, HIDDEN_LOSS):
         again = draws < (ALARM_DRAWS if excuse else SUSPECT_DRAWS) and not accounted_for
         return replace(verdict, kind="inconclusive", nights=nights, excuse=excuse, measure_again=again)
     if draws < HUGE_LOSS_DRAWS and _follows_an_alarm(case, baseline, sweep):
@@ -87,27 +87,30 @@ def _loses(case: Case, baseline: Baseline, share: float) -> bool:
 
 
 def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
-    """Noise slows some runs and a regression slows all, so two runs at the baseline clear a loss that isn't huge."""
+    """Noise slows some runs and a regression slows all, so runs at the baseline clear a loss that isn't huge.
+
+    That takes two, or one if no more are made and the loss is within the series' ordinary noise.
+    """
     least, draws = case.metric.size_of(case.metric.min_change), case.tonight.draws
     at_baseline = sum(baseline.size(draw) < least for draw in draws)
-    if not at_baseline and len(draws) >= SUSPECT_DRAWS and _may_hide_a_loss(case, baseline):
+    if not at_baseline and len(draws) >= SUSPECT_DRAWS and _all_runs_fall_short(case, baseline, LARGE_LOSS):
         return True
-    return case.metric.name in SPEED_METRICS and _loses(case, baseline, HUGE_LOSS if at_baseline >= 2 else LARGE_LOSS)
+    is_ordinary = baseline.size(case.tonight.value) < SUSPECT_SIGMAS * baseline.noise
+    cleared = at_baseline >= (1 if is_ordinary and len(draws) >= DOUBT_DRAWS else 2)
+    return case.metric.name in SPEED_METRICS and _loses(case, baseline, HUGE_LOSS if cleared else LARGE_LOSS)
 
 
 def _follows_an_alarm(case: Case, baseline: Baseline, sweep: SweepNoise) -> bool:
-    """Or a loss that was too large to be green, though it wasn't clear."""
+    """Or a night that was in doubt to the end."""
     earlier, huge = case.open_nights[:-1], case.metric.size_of(max(HUGE_LOSS, case.metric.min_change))
-    was_huge = case.metric.name in SPEED_METRICS and any(baseline.size(night.value) >= huge for night in earlier[-1:])
-    return was_huge or bool(Shift(case, earlier, sweep, 1).lasting_nights())
+    was_in_doubt = any(len(night.draws) >= DOUBT_DRAWS or baseline.size(night.value) >= huge for night in earlier[-1:])
+    return (was_in_doubt and case.metric.name in SPEED_METRICS) or bool(Shift(case, earlier, sweep, 1).lasting_nights())
 
 
-def _may_hide_a_loss(case: Case, baseline: Baseline) -> bool:
-    """A series that jumps between two speeds can lose much and look usual, so one run must near its good nights."""
+def _all_runs_fall_short(case: Case, baseline: Baseline, share: float) -> bool:
+    """Of the baseline's good nights. A series that jumps between two speeds can lose much and still look usual."""
     shortfall = min(map(baseline.size, case.tonight.draws)) - baseline.best
-    return case.metric.name in SPEED_METRICS and shortfall >= case.metric.size_of(
-        max(HIDDEN_LOSS, case.metric.min_change)
-    )
+    return case.metric.name in SPEED_METRICS and shortfall >= case.metric.size_of(max(share, case.metric.min_change))
 
 
 def _below_best(case: Case, baseline: Baseline, nights: Sequence[Night]) -> Sequence[Night]:

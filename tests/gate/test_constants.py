@@ -13,6 +13,8 @@ from tests.gate.builders import noisy
 from tests.gate.test_decide import case, kind, kinds, verdict
 
 WIDE = [100, 106, 94, 103, 97] * 4  # so noisy that a loss of a tenth is never clear
+TWO_SPEEDS = [100, 120, 100, 100, 120] * 4
+WIDER = [100, 112, 88, 106, 94] * 4
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,9 @@ WIDE = [100, 106, 94, 103, 97] * 4  # so noisy that a loss of a tenth is never c
         ([*WIDE, 90], "in doubt"),
         ([*WIDE, [88, 88, 88, 88, 100]], "in doubt"),
         ([*WIDE, [88, 88, 88, 100, 100]], "inconclusive"),
+        ([*WIDER, [88] * 14 + [100]], "in doubt"),
+        ([*WIDER, [88] * 15 + [100]], "unchanged"),
+        ([*WIDER, [80] * 15 + [100]], "in doubt"),
         ([*WIDE, [76, 76, 76, 100, 100]], "inconclusive"),
         ([*WIDE, [75, 75, 75, 100, 100]], "in doubt"),
     ],
@@ -36,7 +41,7 @@ def test_a_large_loss_is_red_or_in_doubt_until_it_is_cleared(values, expected):
 
 @pytest.mark.parametrize(
     ("past", "draw", "measurements"),
-    [([100] * 8, 70, 5), ([100] * 8, 90, 7), (WIDE, 90.2, 10), (WIDE, 89.9, 16), (WIDE, 92, 1)],
+    [([100] * 8, 70, 5), ([100] * 8, 90, 7), (TWO_SPEEDS, 100.5, 10), (WIDE, 89.9, 16), (WIDE, 92, 1)],
 )
 def test_how_often_a_suspect_is_measured(past, draw, measurements):
     assert next(n for n in range(1, 30) if not verdict([*past, [draw] * n]).measure_again) == measurements
@@ -44,14 +49,15 @@ def test_how_often_a_suspect_is_measured(past, draw, measurements):
 
 @pytest.mark.parametrize(("tonight", "again"), [(100.5, True), (101, False)])
 def test_a_series_with_two_speeds_is_measured_until_it_nears_its_good_one(tonight, again):
-    assert verdict([100, 120, 100, 100, 120] * 4 + [tonight]).measure_again == again
+    assert verdict([*TWO_SPEEDS, tonight]).measure_again == again
 
 
 @pytest.mark.parametrize(
-    ("tonight", "expected"), [([95] * 9, "inconclusive"), ([95] * 10, "in doubt"), ([95] * 9 + [98], "inconclusive")]
+    ("good", "tonight", "in_doubt"),
+    [(120, [95] * 9, False), (120, [95] * 9 + [98], False), (106, [95] * 10, True), (105, [95] * 10, False)],
 )
-def test_such_a_series_is_in_doubt_if_no_run_even_reaches_its_baseline(tonight, expected):
-    assert kind([100, 120, 100, 100, 120] * 4 + [tonight]) == expected
+def test_such_a_series_is_in_doubt_if_no_run_even_reaches_its_baseline(good, tonight, in_doubt):
+    assert (kind([100, good, 100, 100, good] * 4 + [tonight]) == "in doubt") == in_doubt
 
 
 @pytest.mark.parametrize(("nights", "baseline"), [(14, 100), (15, 120)])
@@ -65,6 +71,7 @@ def test_a_repair_is_measured_again_like_the_loss():
     assert [verdict([*past, [100] * draws]).measure_again for draws in (1, 4, 5)] == [True, True, False]
     assert not verdict([*past, [100] * 5, 100]).measure_again
     assert [verdict([*WIDE, [loss, loss, loss, 100, 100], 100]).measure_again for loss in (76, 75)] == [False, True]
+    assert [verdict([*WIDER, [88] * draws, 110]).measure_again for draws in (15, 16)] == [False, True]
 
 
 @pytest.mark.parametrize(("before", "after"), [(1, 50), (1, 88), (2, 50), (2, 94), (3, 80), (4, 80)])
