@@ -30,6 +30,8 @@ def preview_table(frames: Sequence[FramePreview], names: Names) -> Table:
     columns = [Column(key, for_people=any(row.get(key) is not None for row in rows)) for key in _KEYS]
     advice = "if it should, check model.postprocess.kind, its confidence, and model.preprocess"
     notes = [] if rows else [f"The pipeline gives no boxes or classes ({frames[0].result_text}); {advice}."]
+    if any(answer.crop and answer.crop_label is None for each in frames for answer in each.answers):
+        notes.append("The crops get no class; if they should, set model.for_each.postprocess.kind=top_k.")
     return Table([Column("frame"), *columns], rows, notes=notes)
 
 

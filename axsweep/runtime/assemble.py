@@ -16,7 +16,7 @@ _MODEL_KEY = re.compile(r"\bmodel\.(?=shape|layout|inputs|preprocess|postprocess
 def pipeline_for(model: Model) -> op.Operator:
     """Not yet optimized. Raises UserError."""
     pipeline = _one_model(model)
-    if not model.for_each:
+    if not (model.for_each and model.postprocess.gives_boxes):  # planning refuses a `for_each` without boxes
         return pipeline
     try:
         return op.seq(pipeline, op.for_each(_one_model(model.for_each)))

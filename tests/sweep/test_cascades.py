@@ -77,7 +77,7 @@ def test_a_nested_model_may_be_written_in_place():
             ["model=both", "model.for_each.shape=[1,3,9,9]"],
             r"small.onnx: model.for_each.shape=\[1,3,9,9\] does not fit",
         ),
-        (["model=det.onnx", "model.for_each=small"], "needs model.postprocess.kind=boxes"),
+        (["model=det.onnx", "model.for_each=small"], "^model.for_each runs on .* needs model.postprocess.kind=boxes$"),
         (["model=det.onnx", "model.params.size=3"], "an argument for a recipe"),
         (["backend.batch=257"], "up to 256"),
         (["backend=voyager", "backend.batch=2"], "backend.batch means nothing to backend=voyager"),
@@ -119,3 +119,7 @@ def test_a_param_that_the_recipe_lacks_or_needs_is_named():
         keyword_arguments(build_pipeline, {"sise": 1})
     with pytest.raises(UserError, match=r"give model.params.size="):
         keyword_arguments(build_pipeline, {})
+
+
+def test_a_preview_says_why_its_crops_have_no_class():
+    assert "set model.for_each.postprocess.kind=top_k" in api.preview("model=both", quiet=True).text()
