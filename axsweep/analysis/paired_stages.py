@@ -5,7 +5,7 @@ from statistics import median
 
 from axsweep.analysis.intervals import median_interval
 from axsweep.analysis.paired import Pair, PairedStageMove
-from axsweep.analysis.stages import LEAST_SHARE, SOURCE_PULL, StageMove, stage_times
+from axsweep.analysis.stages import LEAST_SHARE, SOURCE_PULL, WAITING_SHARE, StageMove, stage_times
 from axsweep.formatting import figure
 from axsweep.records.schema import metrics_of, schema_of
 
@@ -16,7 +16,8 @@ _Times = dict[str, float]
 def paired_stage_moves(pairs: Sequence[Pair]) -> list[PairedStageMove]:
     """Those whose change has a 95% interval clear of nothing. The one that is sure to be largest comes first.
 
-    CPU time is tried first, since a busy neighbour or a slower stage makes every stage wait longer.
+    CPU time is tried first, since a busy neighbour or a slower stage makes every stage wait longer. For the
+    same reason, a stage that computes is named for its wall time alone only if no other moved more.
     """
     if not pairs or len({schema_of(run.producer, run.schema_version).stage_table for run in pairs[0]}) > 1:
         return []
@@ -31,7 +32,9 @@ def paired_stage_moves(pairs: Sequence[Pair]) -> list[PairedStageMove]:
         if move.name not in found:
             found[move.name] = sure_ms, PairedStageMove(move, "wall")
     ranked = sorted(found.values(), key=lambda each: (each[1].move.name == SOURCE_PULL, -each[0]))
-    return [move for _, move in ranked]
+    computing = {time.name for time in sides[0][0] if (time.cpu_ms or 0.0) >= WAITING_SHARE * time.wall_ms}
+    moves = [move for _, move in ranked]
+    return moves[:1] + [each for each in moves[1:] if each.clock == "CPU" or each.move.name not in computing]
 
 
 def _clear_moves(old: Sequence[_Times], new: Sequence[_Times], floor_ms: float) -> Iterator[tuple[float, StageMove]]:

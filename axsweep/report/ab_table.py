@@ -1,5 +1,7 @@
 """What `ab` and `bisect` found, as tables."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,10 +10,12 @@ from axsweep.analysis.paired import EXITS, MetricChange, PairedComparison, Paire
 from axsweep.analysis.paired_stages import stage_words
 from axsweep.errors import Exit
 from axsweep.formatting import counted
+from axsweep.records.run import RunRecord
 from axsweep.report.cells import FOR_PEOPLE, interval_cells, percent
 from axsweep.report.table import Column, Table
 
-SHOWN_STAGES = 3
+SHOWN_STAGES = SHOWN_CALLS = 3
+_TRACEBACK_LINE = re.compile(r'File "(.+)", line (\d+), in (.+)')
 _OUTCOMES = {
     "worse": "{b} is worse than {a}",
     "broken": "A side broke, so {b} couldn't be compared with {a}",
@@ -101,7 +105,9 @@ def progress_line(found: PairedComparison) -> str:
 def explanation(found: PairedComparison) -> Iterator[str]:
     if found.fault:
         yield f"{_side_name(found)} broke: {found.fault}"
-        yield from [f"Its log: axsweep show {found.broken.id}"] if found.broken else []
+        if found.broken:
+            yield from _own_code_in_traceback(found.broken)
+            yield f"Its log: axsweep show {found.broken.id}"
         return
     if stages := _stages(found):
         yield f"Stages that moved, per frame: {'; '.join(stages)}."
@@ -112,11 +118,26 @@ def explanation(found: PairedComparison) -> Iterator[str]:
     if found.output:
         yield _OUTPUTS[found.output]
     if found.verdict == "undecided":
+        if busy := sum(any(run.disturbance for run in pair) for pair in found.pairs):
+            yield f"The host was busy in {busy} of {counted(len(found.pairs), 'pair')}, which widens the intervals."
         yield "The time ran out; raise --max-seconds or --min-change."
     for change in found.changes:
         yield from [f"{change.name} wasn't measured on both sides."] if change.verdict == "unmeasured" else []
     if found.why_whole_runs:
         yield f"Measured in {counted(len(found.pairs), 'pair')} of whole runs, since {found.why_whole_runs}."
+
+
+def _own_code_in_traceback(run: RunRecord) -> Iterator[str]:
+    """A pull request's runner keeps no log, so the summary must say where the user's code failed."""
+    spec = run.spec or {}
+    top = (spec.get("checkout") or {}).get("folder") or spec.get("directory", "")
+    places = [
+        f"{os.path.relpath(path, spec.get('directory'))}:{line} in {function}"
+        for path, line, function in _TRACEBACK_LINE.findall(run.log)
+        if path.startswith(f"{top}/") and "-packages/" not in path
+    ]
+    if places:
+        yield f"Raised at {', called from '.join(reversed(places[-SHOWN_CALLS:]))}."
 
 
 def _side_name(found: PairedComparison) -> str:

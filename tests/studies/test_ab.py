@@ -16,8 +16,12 @@ import pytest
 import yaml
 
 import axsweep as api
+from axsweep.analysis.paired import MetricChange, PairedComparison
+from axsweep.records.pairing import Question
+from axsweep.report.ab_table import explanation
 from axsweep.runtime.demo import write_demo_clip
 from axsweep.studies import turn_budget
+from benchmarks.example_runs import make_run
 from tests.studies.repositories import POINT, RECIPE, STILL, commit, git, helper, start_repository
 from tests.sweep.builders import BRIEF, recipe, start, wait_until, write
 from tests.voyager import sdk
@@ -129,10 +133,20 @@ def test_a_changed_output_is_told_and_fails_only_on_request_and_a_recipes_metric
     assert (table.exit_code, [row["verdict"] for row in table]) == (4, ["unmeasured", "unmeasured"])
 
 
+def test_an_undecided_comparison_on_a_busy_host_says_so():
+    calm, busy = make_run(), make_run(disturbance="other processes were running")
+    found = PairedComparison(Question(), [MetricChange("fps", "undecided")], pairs=[(calm, calm), (busy, busy)])
+    assert "The host was busy in 1 of 2 pairs" in " ".join(explanation(found))
+
+
 def test_a_side_that_breaks_is_exit_3_and_no_time_is_exit_4(axsweep):
     start_repository()
     for name, text, words in [
-        ("helper.py", "raise RuntimeError('no such layer')", "git=. broke: failed: RuntimeError: no such layer"),
+        (
+            "helper.py",
+            "raise RuntimeError('no such layer')",
+            "no such layer\n  Raised at helper.py:1 in <module>, called from steps.py:3",
+        ),
         ("steps.py", "def build_pipeline(:", "git=. broke: steps.py, line 1: not valid Python"),
     ]:
         write(name, text)
