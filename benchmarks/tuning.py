@@ -77,7 +77,9 @@ class Case:
         return "backend.batch" not in settings or run["provenance"].get("engine.batch") == "2"
 
     def screen(self, points: list[Settings], part: int) -> list[float]:
-        (file := self.folder / f"grid-{part}.yaml").write_text(yaml.safe_dump({"include": points, "track": "default"}))
+        file = self.folder / f"grid-{part}.yaml"
+        entries = [{"cores": None} | point for point in points]  # an empty entry would be no point
+        file.write_text(yaml.safe_dump({"include": entries, "track": "default"}))
         table = axsweep.run(*self.words, budget(self.options.grid_seconds), sweep=file, db=self.db, quiet=True)
         assert len(table) == len(points)
         return [row["fps"] or 0.0 for row in table]
