@@ -133,8 +133,8 @@ class RunRecord:
 
 
 def without_replaced(runs: Sequence[RunRecord]) -> list[RunRecord]:
-    replaced = {run.replaces for run in runs}
-    return [run for run in runs if run.id not in replaced]
+    """A run that was made again gives its place in the order to the new one."""
+    return list({run.replaces or run.id: run for run in sorted(runs, key=lambda run: bool(run.replaces))}.values())
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def bisect_table(comparisons: Sequence[PairedComparison], format_name: str) -> T
     """A row for each step. With none, the comparison of the two ends."""
     if not (steps := steps_of(comparisons)):
         table = ab_table(comparisons, format_name)
-        return Table(table.columns, table.rows, f"Nothing to bisect. {table.title}", table.notes)
+        return Table(table.columns, table.rows, f"No commit was found. {table.title}", table.notes)
     rows = [
         _row(step, step.worst)
         | {"commit": step.question.b, "subject": step.question.subject, "last_good": step.question.a}
@@ -120,7 +120,7 @@ def explanation(found: PairedComparison) -> Iterator[str]:
     if found.verdict == "undecided":
         if busy := sum(any(run.disturbance for run in pair) for pair in found.pairs):
             yield f"The host was busy in {busy} of {counted(len(found.pairs), 'pair')}, which widens the intervals."
-        yield "The time ran out; raise --max-seconds or --min-change."
+        yield "It ended too soon to tell. Unless it was interrupted, raise --max-seconds or --min-change."
     for change in found.changes:
         yield from [f"{change.name} wasn't measured on both sides."] if change.verdict == "unmeasured" else []
     if found.why_whole_runs:

@@ -117,8 +117,11 @@ def cameras_table(
         f"The point with the most cameras, with p99 at most {limits.max_p99_ms:g} ms and {max_dropped_pct:g}% dropped"
     )
     doubts = [*_answer_notes(choices, picks, names, limits), *_disturbed(choices, names)]
-    none = [] if picks else ["No point has cameras within those limits. `axsweep capacity` searches for the count."]
-    return Table(columns, rows, title, [*doubts, *none, *notes])
+    none = (
+        f"No point with cameras is shown to meet those limits, which takes {LEAST_FOR_P99} frames of each camera. "
+        "Only sweeps with cameras= count here; `axsweep capacity` gives its own answer."
+    )
+    return Table(columns, rows, title, [*doubts, *([] if picks else [none]), *notes])
 
 
 def limit_words(limits: PickLimits) -> str:

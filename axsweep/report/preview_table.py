@@ -28,7 +28,7 @@ def preview_table(frames: Sequence[FramePreview], names: Names) -> Table:
         {"frame": number, **_row(answer, names)} for number, each in enumerate(frames, 1) for answer in each.answers
     ]
     columns = [Column(key, for_people=any(row.get(key) is not None for row in rows)) for key in _KEYS]
-    advice = "if it should, check model.postprocess.kind, its confidence, and model.preprocess"
+    advice = "if it should, check model.postprocess and model.preprocess, or the recipe's steps"
     notes = [] if rows else [f"The pipeline gives no boxes or classes ({frames[0].result_text}); {advice}."]
     if any(answer.crop and answer.crop_label is None for each in frames for answer in each.answers):
         notes.append("The crops get no class; if they should, set model.for_each.postprocess.kind=top_k.")

@@ -54,7 +54,7 @@ class Progress:
     """The run loop's listener: a line as each round begins, and one for each finished run."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
-        self._say = say
+        self._say, self._keys = say, list[str]()
 
     def say(self, message: str) -> None:
         self._say(message)
@@ -63,7 +63,8 @@ class Progress:
         self._total, self._done = len(jobs), 0
         self._expected_s = {job.id: expected_seconds(job.spec.point) for job in jobs}
         overridden = {key for job in jobs for key in job.spec.overridden}
-        self._keys = [*keys_to_show([job.spec.point_fields for job in jobs], overridden), "cores"]
+        keys = keys_to_show([job.spec.point_fields for job in jobs], overridden)
+        self._keys = list(dict.fromkeys([*self._keys, *keys, "cores"]))  # a point that is measured again keeps its name
         self._started, self._expected_so_far_s = time.monotonic(), 0.0
         self._left_s, launcher = sum(self._expected_s.values()), jobs[0].spec.launcher
         length = f", about {duration(self._left_s)}" if launcher.MEASURES_HERE else f" on {launcher.kind}"

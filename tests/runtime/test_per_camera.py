@@ -54,3 +54,5 @@ def test_a_plain_stream_is_one_camera_and_the_steps_keep_their_names_and_kinds()
 def test_what_makes_no_step_is_refused():
     with pytest.raises(TypeError, match="makes a step, but this made None"):
         op.per_camera(lambda: None)
+    with pytest.raises(TypeError, match=r"lambda: Tracker.*missing a required argument: 'found'"):
+        op.per_camera(lambda found: found)

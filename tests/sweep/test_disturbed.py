@@ -12,7 +12,9 @@ import pytest
 
 from axsweep.host import load
 from axsweep.host.load import CpuTimes
+from axsweep.report.sweep_table import sweep_table
 from benchmarks.bottlenecks import neighbours
+from tests.store.builders import make_run
 from tests.sweep.builders import BRIEF, recipe, rows, start, wait_until
 
 TIMED = [*BRIEF, "budget.frames=null", "budget.seconds=0.6", "cores=2"]
@@ -92,3 +94,9 @@ def test_a_paused_run_is_measured_again_and_leaves_the_statistics(axsweep):
     assert {pick["run"] for pick in json.loads(axsweep("best", "--format=json").stdout)} == {second[0]}
     axsweep("import", "-", "--db=copy.db", input=axsweep("export").stdout)
     assert rows("select id from runs where excluded = 1", "copy.db") == [(first[0],)]
+
+
+def test_a_point_that_is_measured_again_keeps_its_row_in_the_table():
+    first, second = make_run(id="s.1", cores=1, disturbance="busy"), make_run(id="s.2", cores=4)
+    table = sweep_table([first, second, make_run(id="s.1r", cores=1, replaces="s.1")])
+    assert [(row["cores"], row["run"]) for row in table.rows] == [(1, "s.1r"), (4, "s.2")]

@@ -1,5 +1,6 @@
 """A stateful step of which each camera has its own."""
 
+import inspect
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,10 +9,17 @@ from axsweep.runtime.context import FrameContext, run_steps
 from axsweep.runtime.ops.base import Operator, Seq, as_operator
 
 MakeStep = Callable[[], Callable[[Any], Any]]
+_TAKES = "op.per_camera takes a class or a function that makes a step"
 
 
 def steps_per_camera(make_step: MakeStep) -> Seq:
     """The first camera's is made at once, which gives the steps their names and kinds."""
+    try:
+        inspect.signature(make_step).bind()
+    except TypeError as error:
+        raise TypeError(f"{_TAKES}, as in op.per_camera(lambda: Tracker(age)); calling this gives: {error}") from None
+    except ValueError:  # compiled code may have no signature
+        pass
     made = _StepsByCamera(make_step)
     return Seq(PerCamera(made, place) for place in range(len(made.of(0))))
 
@@ -31,7 +39,7 @@ class _StepsByCamera:
     def _make(self) -> Sequence[Operator]:
         step = self._make_step()
         if not callable(step):
-            raise TypeError(f"op.per_camera takes a class or a function that makes a step, but this made {step!r}")
+            raise TypeError(f"{_TAKES}, but this made {step!r}")
         return as_operator(step).optimized().steps
 
 
