@@ -1,4 +1,5 @@
 import dataclasses
+import importlib
 import json
 import logging
 import threading
@@ -55,6 +56,7 @@ class Clock:
 @pytest.fixture
 def clock(monkeypatch):
     clock = Clock()
+    importlib.import_module("axsweep.bench.live")  # or it would be imported under this clock, and keep it
     monkeypatch.setattr(passes, "perf_counter", clock)
     monkeypatch.setattr(time, "perf_counter", clock)
     return clock
