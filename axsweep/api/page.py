@@ -4,23 +4,31 @@ import os
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from axsweep.analysis.labels import labels
 from axsweep.api.arguments import File, Word, filter_words, take_db
 from axsweep.api.calls import public, say_unless
 from axsweep.api.output import STANDARD_OUTPUT, check_destination, write_file
 from axsweep.errors import Exit, UserError
+from axsweep.formatting import counted
 from axsweep.gate.check import check
 from axsweep.gate.scope import track_of
-from axsweep.gate.verdicts import Findings, Options
+from axsweep.gate.verdicts import Findings, Options, Verdict
 from axsweep.queries.best import RECENT_SWEEPS, choices, runs_behind
 from axsweep.queries.lookup import chosen_by, newest, outside_studies
 from axsweep.queries.timelines import pasts
-from axsweep.records.run import SweepRecord
+from axsweep.records.run import DEFAULT_TRACK, SweepRecord
+from axsweep.report.cells import some
 from axsweep.report.page.document import render_page, series_order
 from axsweep.report.page.over_time import METRICS
 from axsweep.store import Filters, History, open_history
+
+MOST_TRACKS = 6  # that are charted, and that are judged without being named; each pull request may have its own
+RECENT_TRACK = timedelta(days=7)
+SCHEDULED_DAYS = 3  # a machine that swept a track on fewer days is not known to have a job there
 
 
 class Report(NamedTuple):
@@ -61,26 +69,64 @@ def page_of(history: History, filters: Filters) -> Iterator[str] | None:
     sweeps = history.sweeps(filters)
     findings = findings_of(history, asked, sweeps)  # first, so that the rest reuses the memory that it needed
     recent, _ = newest(history, filters, RECENT_SWEEPS)
-    chosen = sorted(choices(history, recent), key=lambda choice: series_order(choice.candidates[0].series))
+    # Each track is charted apart, so that a pull request's point is never joined to the nightly ones.
+    tracks = list(dict.fromkeys([*(each.track for each in findings), *(sweep.track for sweep in reversed(sweeps))]))
+    chosen = [
+        choice
+        for track in tracks[: max(MOST_TRACKS, len(findings))]
+        for choice in sorted(
+            choices(history, recent.where(track=track)), key=lambda choice: series_order(choice.candidates[0].series)
+        )
+    ]
     runs = (runs_behind(history, filters, choice) for choice in chosen)
     return render_page(str(asked), sweeps, findings, pasts(history, filters, METRICS), chosen, runs)
 
 
 def findings_of(history: History, filters: Filters, sweeps: list[SweepRecord]) -> list[Findings]:
-    """On the tracks that the filters name, or else on the gate's usual track and on that of the newest sweep.
+    """On the tracks that the filters name, or else on the gate's usual track and on those in recent use.
 
     `sweeps` are those that match the filters, oldest first.
     """
     newest = {sweep.track: sweep for sweep in sweeps}
-    tracks = filters.get("track") or (track_of(Options(), None, set(newest)), sweeps[-1].track)
+    tracks = filters.get("track") or _tracks_in_use(sweeps)
     # The gate takes one track and one sweep at a time.
     others = Filters(tuple(term for term in filters.terms if term.key not in ("track", "sweep")))
     found = []
     for track in dict.fromkeys(track for track in tracks if track in newest):
         named = {"sweep": newest[track].id} if filters.get("sweep") else {}
         findings = check(history, Options(others.where(track=track, **named)))
-        # Age is a fault of a scheduled job, not of an experiment or of a look at the past.
-        ageless = track == "default" or filters.get("until")
-        verdicts = [each for each in findings.verdicts if not (ageless and each.kind == "stale")]
-        found.append(replace(findings, verdicts=verdicts))
+        chosen = others.where(track=track)
+        past = [each for each in findings.verdicts if each.kind == "stale" and not _has_stopped(history, chosen, each)]
+        dates = {sweep.id: sweep.started_at[:10] for sweep in findings.sweeps}
+        notes = [f"A look at the past: this sweep on {each.label} is from {dates[each.sweep]}." for each in past]
+        notes += [*findings.notes, *_exclusions(history, chosen, findings)]
+        verdicts = [each for each in findings.verdicts if each not in past]
+        found.append(replace(findings, verdicts=verdicts, notes=notes))
     return found
+
+
+def _tracks_in_use(sweeps: list[SweepRecord]) -> list[str]:
+    """The gate's usual track, the newest sweep's, and the named tracks that were swept shortly before that."""
+    recent = (sweep.track for sweep in reversed(sweeps) if sweeps[-1].true_start - sweep.true_start <= RECENT_TRACK)
+    usual = track_of(Options(), None, {sweep.track for sweep in sweeps})
+    tracks = [usual, sweeps[-1].track, *(track for track in recent if track != DEFAULT_TRACK)]
+    return list(dict.fromkeys(tracks))[:MOST_TRACKS]
+
+
+def _has_stopped(history: History, filters: Filters, stale: Verdict) -> bool:
+    """Age is a fault of a scheduled job, not of an experiment, a one-off sweep or a look at the past."""
+    (track,) = filters.get("track")
+    if track == DEFAULT_TRACK or filters.get("until"):
+        return False
+    sweeps = history.sweeps(Filters().where(track=track, machine=stale.label))
+    matching = history.sweeps(filters.where(machine=stale.label))
+    return sweeps[-1:] == matching[-1:] and len({sweep.started_at[:10] for sweep in sweeps}) >= SCHEDULED_DAYS
+
+
+def _exclusions(history: History, filters: Filters, findings: Findings) -> Iterator[str]:
+    for sweep in findings.sweeps:
+        found = list(history.samples(filters.where(sweep=sweep.id), ()))
+        names = labels(series for series, _ in found)
+        if excluded := [names[series.id] for series, samples in found for sample in samples if sample.excluded]:
+            count = counted(len(excluded), "excluded run")
+            yield f"Not judged: {count} of sweep {sweep.id} ({some(dict.fromkeys(excluded))})."

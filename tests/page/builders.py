@@ -15,12 +15,12 @@ def commit_of(night):
     return f"c{night:03}".ljust(40, "e")
 
 
-def nightly(levels, **fields):
+def nightly(levels, days_ago=0, **fields):
     """One series in the track `nightly`, one night for each level: its fps, or None for a failed run."""
     noise = random.Random(repr(sorted(fields)))
     runs = []
     for night, fps in enumerate(levels):
-        began = LAST_NIGHT - timedelta(days=len(levels) - 1 - night)
+        began = LAST_NIGHT - timedelta(days=days_ago + len(levels) - 1 - night)
         outcome = {"status": "failed"} if fps is None else {"fps": fps * noise.gauss(1, 0.003)}
         own = {"sweep": f"{began:%Y%m%d-%H%M%S}-7f3a9c", "started_at": timestamp(began), "track": "nightly"}
         run = make_run(**own | outcome | fields)

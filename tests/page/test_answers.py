@@ -80,7 +80,7 @@ def test_one_run_is_taken_apart_with_its_bottleneck_and_counters(open_report, ax
     assert "250.0 fps on 2026-03-01 02:00" in hover(page, metric_chart(page, "fps").locator(".point"))
 
     drawn(page, "#scaling .chart")
-    titles = [texts(chart, ".xtitle, .ytitle") for chart in page.locator(".chart").all()]
+    titles = [texts(chart, ".xtitle, .ytitle") for chart in page.locator(".chart").locator("visible=true").all()]
     assert titles == [
         ["cores (frames in flight)", "throughput (fps)"],
         ["p99 latency under load (ms)", "throughput (fps)"],

@@ -12,6 +12,7 @@ import pytest
 from axsweep.api.page import page_of
 from axsweep.records.run import Mark
 from axsweep.records.series import series_of
+from axsweep.report.page.over_time import METRICS
 from axsweep.store import Filters, locate, open_history
 from tests.page.builders import nightly, store
 
@@ -42,7 +43,7 @@ def test_a_line_has_every_good_sweep_of_one_meaning_and_no_other(seed):
     entries = dict(re.findall(r'<button type="button" value="(\w+)"[^>]* data-packed="([^"]+)"', page))
     assert entries.keys() == by_series.keys()
     for series, runs in by_series.items():
-        host_ms = json.loads(zlib.decompress(base64.b64decode(entries[series])))["charts"][-1]
+        host_ms = json.loads(zlib.decompress(base64.b64decode(entries[series])))["charts"][METRICS.index("host_ms")]
         assert {at: line["metric"] for line in host_ms["lines"] for at in line["at"]} == {
             night: "host_ms" if run.schema_version == 2 else "serial_host_ms"
             for night, run in enumerate(runs)

@@ -104,7 +104,7 @@ def test_an_experiment_doesnt_hide_last_nights_regression():
     experiment = replace(nights[-1], track="default", sweep="later", started_at=timestamp())
     store(nights, [experiment], [make_run(track="old-branch")])
     assert judged() == {"nightly": "regressed", "default": "no baseline"}
-    assert judged("track=old-branch,nightly") == {"old-branch": "stale", "nightly": "regressed"}
+    assert judged("track=old-branch,nightly") == {"old-branch": "no baseline", "nightly": "regressed"}
     assert judged(f"sweep={nights[0].sweep},{nights[5].sweep}") == {"nightly": "unchanged"}
 
 

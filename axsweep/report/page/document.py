@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
@@ -15,16 +14,16 @@ from axsweep.analysis.labels import labels
 from axsweep.analysis.timeline import Past
 from axsweep.analysis.tradeoff import NEAR_PEAK, Choice
 from axsweep.analysis.units import meanings, metric_named
-from axsweep.errors import Exit
 from axsweep.formatting import minute, shown
-from axsweep.gate.verdicts import EXITS, KINDS, Findings, Verdict
+from axsweep.gate.verdicts import EXITS, Findings, Verdict
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import RunRecord, SweepRecord, timestamp
 from axsweep.records.series import Series
 from axsweep.report.cells import percent
-from axsweep.report.gate_table import outcome_of
+from axsweep.report.page.attention import heading_of, is_fresh, leads_the_page, news_first
 from axsweep.report.page.embedding import sendable
-from axsweep.report.page.over_time import METRICS, Stories, entry_of, packed_stories
+from axsweep.report.page.over_time import METRICS, Entry, Stories, entry_of, packed_stories
+from axsweep.report.page.picks import NO_BACKEND, picks_of
 from axsweep.report.page.scaling import scaling_cards
 from axsweep.report.page.stages import stages_cards
 
@@ -41,10 +40,13 @@ def render_page(
     runs: Iterable[list[RunRecord]],
 ) -> Iterator[str]:
     """The document in parts. `runs` has those behind each choice. It and `pasts` are used up before this returns."""
-    findings, stories = list(map(_news_first, findings)), Stories()
+    findings, stories = list(map(news_first, findings)), Stories()
     entries = sorted((entry_of(past, stories) for past in pasts), key=lambda entry: series_order(entry.series))
     series = [entry.series for entry in entries]
     verdicts = [verdict for each in findings for verdict in each.verdicts]  # the most urgent first
+    changed_at = _changes(entries, verdicts)
+    picks = [picks_of(choice, changed_at) for choice in chosen]
+    judged = {each.track for each in findings}
     own = files(__package__) / "assets"
     scripts = [
         (files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
@@ -55,8 +57,11 @@ def render_page(
         sweeps=sweeps,
         facets=_facets(series),
         findings=findings,
-        scaling=scaling_cards(chosen),
-        stages=list(stages_cards(chosen, runs)),
+        results_first=bool(chosen) and not any(map(leads_the_page, findings)),
+        unjudged={sweep.track: sweep for sweep in sweeps if sweep.track not in judged},
+        several_tracks=len({each.track for each in series}) > 1,
+        scaling=scaling_cards(picks),
+        stages=list(stages_cards(picks, runs)),
         entries=entries,
         broken_last={entry.series.id for entry in entries if entry.latest and entry.latest.state == "broken"},
         names=labels(series),
@@ -74,14 +79,12 @@ def series_order(series: Series) -> tuple[Any, ...]:
     return series.model, series.video, series.machine, series.track, series.backend or "", series.cores or 0
 
 
-def _news_first(findings: Findings) -> Findings:
-    verdicts = sorted(findings.verdicts, key=lambda each: (KINDS.index(each.kind), not _is_fresh(each, findings)))
-    return replace(findings, verdicts=verdicts)
-
-
-def _is_fresh(verdict: Verdict, findings: Findings) -> bool:
-    """Whether a change began with the sweep that was judged. Those come first, since the others aren't news."""
-    return any(sweep.id == verdict.sweep and sweep.started_at <= (verdict.since or "") for sweep in findings.sweeps)
+def _changes(entries: list[Entry], verdicts: list[Verdict]) -> dict[str, str]:
+    """By series id, when its speed last changed. The gate sees a change sooner than the history's charts do."""
+    seen = [(entry.changed_at, entry.series.id) for entry in entries if entry.changed_at]
+    moved = (verdict for verdict in verdicts if verdict.kind in ("regressed", "improved"))
+    seen += [(verdict.since, series.id) for verdict in moved for series in verdict.series if verdict.since]
+    return {series: moment for moment, series in sorted(seen)}
 
 
 def _facets(series: list[Series]) -> dict[str, dict[str, list[str]]]:
@@ -89,7 +92,7 @@ def _facets(series: list[Series]) -> dict[str, dict[str, list[str]]]:
     facets: dict[str, dict[str, list[str]]] = {facet: {} for facet in FACETS}
     for each in series:
         for facet, values in facets.items():
-            values.setdefault(getattr(each, facet) or "(none)", []).append(each.id)
+            values.setdefault(getattr(each, facet) or NO_BACKEND, []).append(each.id)
     return facets
 
 
@@ -115,11 +118,10 @@ def _template() -> Template:
     environment.filters |= {"shown": shown, "percent": percent, "minute": minute, "ids": _ids}
     environment.globals |= {
         "catalogue": CATALOGUE,
-        "Exit": Exit,
         "failing_kinds": list(EXITS),
         "metric_named": metric_named,
-        "outcome_of": outcome_of,
-        "is_fresh": _is_fresh,
+        "heading_of": heading_of,
+        "is_fresh": is_fresh,
         "near_peak": f"{NEAR_PEAK:.0%}",
         "version": __version__,
         "written_at": timestamp(),

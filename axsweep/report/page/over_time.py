@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     latest: Moment | None  # of fps
     trend: str  # an SVG path
     data: str
+    changed_at: str | None  # when fps last moved to a new level
 
 
 def packed_stories(stories: Stories) -> str:
@@ -49,7 +50,9 @@ def entry_of(past: Past, stories: Stories) -> Entry:
         "charts": [_chart(moments, positions) for moments in past.timelines],
     }
     fps = past.timelines[0]
-    return Entry(past.series, len(past.sweeps), fps[-1] if fps else None, _trend(fps[-TREND_SWEEPS:]), packed(data))
+    changed_at = max((moment.started_at for moment in fps if moment.change_pct is not None), default=None)
+    trend = _trend(fps[-TREND_SWEEPS:])
+    return Entry(past.series, len(past.sweeps), fps[-1] if fps else None, trend, packed(data), changed_at)
 
 
 def _sweeps(sweeps: dict[str, list[Sample]], facts: Facts, stories: Stories) -> dict[str, Any]:

@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 
 from axsweep.analysis.bottleneck import Bottleneck, bottleneck
 from axsweep.analysis.stages import SOURCE_PULL, stage_times
-from axsweep.analysis.tradeoff import Choice
+from axsweep.analysis.tradeoff import Candidate
 from axsweep.analysis.units import changes_between
 from axsweep.formatting import shown
 from axsweep.groups import grouped
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, SCHEMAS, metrics_of
 from axsweep.records.series import Series, series_of
+from axsweep.report.cells import percent
 from axsweep.report.page.embedding import sendable
+from axsweep.report.page.picks import Picks, family_of
 from axsweep.report.page.scaling import point_names
 from axsweep.report.sweep_table import sweep_table
 
@@ -39,7 +41,7 @@ class StagesCard(NamedTuple):
     """Its runs have one producer and one schema version, so that a column has one meaning."""
 
     rows: list[Row]
-    fastest: Row | None
+    fastest: dict[str, Row]  # by the value of the page's back-end filter
     schema_version: int
     occupancy: str  # the names that this schema gives these two metrics
     depth: str
@@ -47,33 +49,55 @@ class StagesCard(NamedTuple):
     chart: dict[str, Any]
 
 
-def stages_cards(choices: Sequence[Choice], runs_behind: Iterable[list[RunRecord]]) -> Iterator[StagesCard]:
+def stages_cards(all_picks: Sequence[Picks], runs_behind: Iterable[list[RunRecord]]) -> Iterator[StagesCard]:
     colours: dict[str, int] = {}  # a host stage keeps its colour from card to card
-    for choice, measured in zip(choices, runs_behind, strict=True):
-        names = point_names(choice.candidates)
-        schemas = grouped(_typical_runs(choice, measured), lambda run: (run.producer, run.schema_version or 0))
+    for picks, measured in zip(all_picks, runs_behind, strict=True):
+        names = point_names([picks])
+        schemas = grouped(_typical_runs(picks, measured), lambda run: (run.producer, run.schema_version or 0))
         for (producer, version), runs in schemas.items():
-            rows = [_row(run, names) for run in runs]
-            fastest = next((row for row in rows if choice.fastest and row.series == choice.fastest.series), None)
+            rows = [_row(run, names, picks) for run in runs]
+            fastest = {
+                backend: row
+                for backend, choice in picks.by_backend.items()
+                for row in rows
+                if choice.fastest and row.series.id == choice.fastest.series.id
+            }
             meanings = SCHEMAS[producer, version].metrics
             occupancy, depth = meanings["occupancy.device_pct"], meanings["occupancy.in_flight_depth"]
             notes = list(dict.fromkeys(each.reason for each in changes_between(producer, version, CURRENT_VERSION)))
             yield StagesCard(rows, fastest, version, occupancy, depth, notes, _chart(runs, rows, colours))
 
 
-def _typical_runs(choice: Choice, measured: list[RunRecord]) -> list[RunRecord]:
+def _typical_runs(picks: Picks, measured: list[RunRecord]) -> list[RunRecord]:
     """Of each candidate's repeats, the one whose bottleneck the sweep's table gives."""
     runs = {run.id: run for run in measured}
     typical = {series_of(run).id: run for row in sweep_table(measured).rows for run in [runs[row["run"]]]}
-    return [typical[each.series.id] for each in choice.candidates if each.series.id in typical]
+    return [typical[each.series.id] for each in picks.candidates if each.series.id in typical]
 
 
-def _row(run: RunRecord, names: dict[str, str]) -> Row:
+def _row(run: RunRecord, names: dict[str, str], picks: Picks) -> Row:
     counters = Counters(list(dict.fromkeys(counter.pass_name for counter in run.counters)), {})
     for each in run.counters:
         counters.rows.setdefault((each.device, each.data_set, each.name, each.unit), {})[each.pass_name] = each.value
     series = series_of(run)
-    return Row(series, names[series.id], run.id, run.started_at, metrics_of(run), bottleneck(run), run.notes, counters)
+    limit = bottleneck(run)
+    if limit and (own := next((each for each in picks.current if each.series.id == series.id), None)):
+        limit = _with_wider_windows(limit, own, picks.current)
+    return Row(series, names[series.id], run.id, run.started_at, metrics_of(run), limit, run.notes, counters)
+
+
+def _with_wider_windows(limit: Bottleneck, own: Candidate, candidates: list[Candidate]) -> Bottleneck:
+    """One run can only guess what a wider window would give. Where one was measured, its figure replaces the guess."""
+    facts = tuple(line for line in limit.evidence if "try cores=" not in line and "a wider window may" not in line)
+    family = (each for each in candidates if family_of(each.series) == family_of(own.series))
+    wider = [each for each in family if (each.window or 0) > (own.window or 0)]
+    if facts == limit.evidence or not wider or not own.fps.value:
+        return limit
+    best = max(wider, key=lambda each: each.fps.value)
+    gain_pct = 100 * (best.fps.value / own.fps.value - 1)
+    measured = f"The best wider window, cores={best.window}, gave {shown(best.fps.value)} fps ({percent(gain_pct)})."
+    label = "no gain from a wider window" if limit.kind == "window" and gain_pct <= 0 else limit.label
+    return limit._replace(label=label, evidence=(*facts, measured))
 
 
 def _chart(runs: list[RunRecord], rows: list[Row], colours: dict[str, int]) -> dict[str, Any]:

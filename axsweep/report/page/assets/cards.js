@@ -1,21 +1,29 @@
-// The charts of the scaling cards and the stage cards. `wanted` says whether the filters leave a series.
+// The charts of the scaling cards and the stage cards. `wanted` says whether the filters leave a series, and
+// `backend` is the value of the back-end filter.
 
 const DASHES = ["solid", "dash", "dot"];
+const BEST = "A best trade-off: no other point shown is both faster and quicker to answer.";
 const LONGEST_TICK = 44;
 
-function drawScaling(card, data, wanted) {
+function drawScaling(card, data, wanted, backend) {
   const lines = data.lines
     .map(({ name, points }, index) => ({
       name,
-      points: points.filter((point) => wanted(point.series)),
+      points: points
+        .filter((point) => wanted(point.series))
+        .map((point) => ({ ...point, best: point.best_with.includes(backend) })),
       paint: colour(`line-${index % LINE_COLOURS}`),
       dash: DASHES[Math.floor(index / LINE_COLOURS) % DASHES.length],
     }))
     .filter(({ points }) => points.length);
   fillLegend(card, lines);
   const all = lines.flatMap(({ points }) => points);
+  // No line joins an older point to the newer ones.
+  const stretches = lines
+    .flatMap((line) => [false, true].map((older) => ({ ...line, older, points: line.points.filter((point) => point.older === older) })))
+    .filter(({ points }) => points.length);
   const across = (key, style) =>
-    lines.flatMap((line) => [
+    stretches.flatMap((line) => [
       {
         name: "interval",
         x: line.points.flatMap((point) => [point[key], point[key], null]),
@@ -29,18 +37,23 @@ function drawScaling(card, data, wanted) {
         x: line.points.map((point) => point[key]),
         y: line.points.map((point) => point.fps),
         cliponaxis: false,
-        tip: (index) => line.points[index].tip,
+        tip: (index) => [...line.points[index].tip, ...(line.points[index].best ? [BEST] : [])],
         ...style(line),
       },
     ]);
-  const dots = ({ paint, dash }) => ({ mode: "lines+markers", line: { color: paint, dash }, marker: { size: 8 } });
-  const numberedDots = ({ points, paint, dash }) => ({
-    mode: "lines+markers+text",
+  const dots = ({ paint, dash, older }) => ({
+    mode: older ? "markers" : "lines+markers",
+    line: { color: paint, dash },
+    marker: { size: 8, color: paint, symbol: older ? "diamond-open" : "circle" },
+  });
+  const numberedDots = ({ points, paint, dash, older }) => ({
+    mode: older ? "markers+text" : "lines+markers+text",
     text: points.map((point) => String(point.window ?? "")),
     textfont: { size: 10, weight: 600, color: points.map((point) => (point.best ? "#fff" : paint)) },
     line: { color: paint, width: 1, dash },
     marker: {
       size: 18,
+      symbol: older ? "diamond" : "circle",
       color: points.map((point) => (point.best ? paint : colour("card"))),
       line: { color: paint, width: 1 },
     },

@@ -81,7 +81,7 @@ function drawMetric(figure, { lines, events: own }, sweeps, shared) {
     hoverdistance: 40,
     margin: { l: 56, r: 20, t: 18, b: 50 },
     xaxis: timeAxis(sweeps, figure.offsetWidth, hasStrip ? "y2" : "y"),
-    yaxis: axis(unit === "fps" ? "throughput (fps)" : `time (${unit})`, {
+    yaxis: axis(unit === "fps" ? "throughput (fps)" : `${unit === "%" ? "share" : "time"} (${unit})`, {
       domain: [hasStrip ? STRIP + 0.03 : 0, 1],
       fixedrange: true,
       showticklabels: lines.length > 0,

@@ -7,9 +7,12 @@ const cards = [...document.querySelectorAll("[data-draw]")];
 const DRAW = { scaling: drawScaling, stages: drawStages };
 let wanted = () => true;
 
+/** The name that a filter is set to, or "" if it is not set. */
+const chosen = (facet) => filters.elements[facet].selectedOptions[0].dataset.name ?? "";
+
 function drawCard(card) {
   onceInView.unobserve(card);
-  DRAW[card.dataset.draw](card, JSON.parse(card.querySelector("script").textContent), wanted);
+  DRAW[card.dataset.draw](card, JSON.parse(card.querySelector("script").textContent), wanted, chosen("backend"));
 }
 
 const onceInView = new IntersectionObserver(
@@ -24,10 +27,15 @@ function applyFilters() {
   document.body.classList.toggle("filtered", allowed.length > 0);
   for (const select of selects) select.classList.toggle("set", Boolean(select.value));
   for (const part of document.querySelectorAll("[data-series]")) {
-    part.hidden = !part.dataset.series.split(" ").some(wanted);
+    const { series, backend } = part.dataset;
+    part.hidden = !series.split(" ").some(wanted) || (backend !== undefined && backend !== chosen("backend"));
   }
   document.querySelectorAll(".shortlist").forEach(shorten);
   document.querySelectorAll(".tallies .badge").forEach(recount);
+  document.querySelectorAll(".findings").forEach(retitle);
+  const names = selects.filter((select) => select.value).map(({ name }) => `${name}=${chosen(name)}`);
+  const count = entries.filter((entry) => wanted(entry.value)).length;
+  document.getElementById("shown").textContent = `${count} series with ${names.join(" ")}`;
   for (const card of cards) {
     onceInView.unobserve(card);
     onceInView.observe(card);
@@ -39,6 +47,16 @@ function recount(tally) {
   const { kind } = tally.dataset;
   const rows = tally.closest(".findings").querySelectorAll(`.verdict:not([hidden]) .badge[data-kind="${kind}"]`);
   tally.textContent = `${rows.length} ${kind}`;
+  tally.hidden = !rows.length;
+}
+
+/** The most urgent verdict that the filters leave gives the heading. "No baseline" gives it only if it is alone. */
+function retitle(card) {
+  const left = [...card.querySelectorAll(".verdict:not([hidden])")];
+  const first = left.find(({ dataset }) => dataset.tone !== "no baseline") ?? left[0];
+  const { heading, tone } = (document.body.matches(".filtered") ? first : card)?.dataset ?? {};
+  card.querySelector("h3").textContent = heading ?? "No verdict matches";
+  card.dataset.kind = tone ?? "";
 }
 
 function shorten(list) {
