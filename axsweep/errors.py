@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from axsweep.api.table import Table
 
+_MOST_CHOICES = 40
+_NEAREST_CHOICES = 10
+
 
 class Exit(IntEnum):
     FINE = 0
@@ -36,10 +39,16 @@ class Faults(UserError):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown word: the nearest known one, or else the choices."""
+    """The end of a message about an unknown word: the nearest known one, or else all the choices.
+
+    Of a very long list it gives the nearest few, and says so.
+    """
     from difflib import get_close_matches
 
     choices = sorted(known)
     if nearest := get_close_matches(word, choices, n=1) or get_close_matches(word.lower(), choices, n=1):
         return f"did you mean {nearest[0]}?"
-    return f"choose from {', '.join(choices[:20])}" if choices else "there are none"
+    if len(choices) > _MOST_CHOICES:
+        nearest = get_close_matches(word, choices, n=_NEAREST_CHOICES, cutoff=0)
+        return f"the nearest of {len(choices):,} choices are {', '.join(nearest)}"
+    return f"choose from {', '.join(choices)}" if choices else "there are none"

@@ -9,6 +9,7 @@ from axsweep.api.calls import masked, public
 from axsweep.errors import Exit, UserError, suggestion
 from axsweep.records.typed import plain
 from axsweep.report import table as layout
+from axsweep.report.fitting import fitted_text, terminal_width
 
 PREVIEW_ROWS = 200
 Row = dict[str, Any]
@@ -91,7 +92,7 @@ def write_parts(parts: Iterable[Part], out: TextIO, format: str) -> list[str]:
     for index, part in enumerate(parts):
         out.write("\n" if index else "")
         if isinstance(part, str):
-            out.write(part)
+            out.write(fitted_text(part, terminal_width(out)) if format == "table" else part)
         else:
             layout.WRITERS[format](part, out)
             notes += part.notes if format in ("json", "csv") else ()

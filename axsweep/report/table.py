@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import Any, TextIO
 
-from axsweep.formatting import aligned, screen_width, shown
+from axsweep.formatting import shown
 from axsweep.records.typed import plain
+from axsweep.report.fitting import fitted_text, table_lines, terminal_width
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$!#@]|(?<![^\W_])_|_(?![^\W_])")
-_LONGEST_RULE = 60
 # Jupyter would set the text between two dollar signs as mathematics.
 _NO_MATHEMATICS = 'class="tex2jax_ignore mathjax_ignore"'
 
@@ -54,14 +54,13 @@ def _cells_for_people(table: Table) -> tuple[list[str], list[bool], list[list[st
 
 def _write_terminal(table: Table, out: TextIO) -> None:
     headings, numeric, cells = _cells_for_people(table)
-    lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (headings, *cells)]
-    widths = [max(map(screen_width, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * min(width, _LONGEST_RULE) for width in widths])
+    headings, *rows = ([printable(cell).replace("\n", " ") for cell in row] for row in (headings, *cells))
+    screen = terminal_width(out)
     if table.title:
-        out.write(printable(table.title) + "\n\n")
-    out.writelines(line + "\n" for line in aligned(lines, numeric))
+        out.write(fitted_text(printable(table.title), screen) + "\n\n")
+    out.writelines(line + "\n" for line in table_lines(headings, rows, numeric, screen))
     if table.notes:
-        out.write("\n" + "".join(printable(note) + "\n" for note in table.notes))
+        out.write("\n" + "".join(fitted_text(printable(note), screen) + "\n" for note in table.notes))
 
 
 def _write_markdown(table: Table, out: TextIO) -> None:
