@@ -14,33 +14,53 @@ from axsweep.cli.completion import complete_override
 from axsweep.cli.options import say
 from axsweep.errors import Exit, UserError
 
-COMMANDS = {
-    "run": "measure:run",
-    "plan": "measure:plan",
-    "preview": "preview:preview",
-    "resume": "measure:resume",
-    "rerun": "measure:rerun",
-    "show": "answers:show",
-    "sql": "data:sql",
-    "history": "answers:history",
-    "compare": "answers:compare",
-    "best": "answers:best",
-    "check": "gate:check",
-    "ab": "ab:ab",
-    "bisect": "ab:bisect",
-    "capacity": "capacity:capacity",
-    "tune": "tune:tune",
-    "accept": "gate:accept",
-    "exclude": "gate:exclude",
-    "retire": "gate:retire",
-    "link": "gate:link",
-    "undo": "gate:undo",
-    "marks": "gate:marks",
-    "report": "answers:report",
-    "export": "data:export",
-    "import": "data:import_",
-    "doctor": "measure:doctor",
+# Each command's module and function, under the heading that --help gives it.
+_BY_QUESTION = {
+    "How fast is each setting, and what limits it?": {
+        "run": "measure:run",
+        "plan": "measure:plan",
+        "preview": "preview:preview",
+        "resume": "measure:resume",
+        "rerun": "measure:rerun",
+        "show": "answers:show",
+        "best": "answers:best",
+        "doctor": "measure:doctor",
+    },
+    "Did last night make it worse?": {
+        "check": "gate:check",
+        "history": "answers:history",
+        "accept": "gate:accept",
+        "exclude": "gate:exclude",
+        "retire": "gate:retire",
+        "link": "gate:link",
+        "undo": "gate:undo",
+        "marks": "gate:marks",
+    },
+    "Does this change make it worse, and which commit did?": {
+        "ab": "ab:ab",
+        "bisect": "ab:bisect",
+        "compare": "answers:compare",
+    },
+    "How many cameras does this machine hold?": {
+        "capacity": "capacity:capacity",
+    },
+    "What are the fastest settings that still give the right answers?": {
+        "tune": "tune:tune",
+    },
+    "How do I query, share or move the results?": {
+        "sql": "data:sql",
+        "report": "answers:report",
+        "export": "data:export",
+        "import": "data:import_",
+    },
 }
+COMMANDS = {name: place for commands in _BY_QUESTION.values() for name, place in commands.items()}
+_LONGEST_SUMMARY = 120  # a summary wraps, where click would cut it at the screen's edge
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = pkgutil.resolve_name(f"{__name__}.{COMMANDS[name]}")
+    return command
 
 
 class _Commands(click.Group):
@@ -50,7 +70,15 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return pkgutil.resolve_name(f"{__name__}.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
+        return _load(cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        longest = max(map(len, COMMANDS))
+        for question, names in _BY_QUESTION.items():
+            rows = [(name.ljust(longest), _load(name).get_short_help_str(_LONGEST_SUMMARY)) for name in names]
+            formatter.write(f"\n{question}\n")
+            with formatter.indentation():
+                formatter.write_dl(rows)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[:1] == ["--db"] and args[2:] and args[2] in COMMANDS:
@@ -72,7 +100,7 @@ def cli() -> None:
     \b
       axsweep -m cores=1,4,16
       axsweep -m model=a.onnx,b.onnx video='clips/*.mp4' cores=1,4 budget=standard repeats=3
-      axsweep -m sweep=nightly tags.sdk=1.10; axsweep check --confirm
+      axsweep -m sweep=nightly tags.sdk=1.10 && axsweep check
 
     With no command, axsweep runs a sweep: `axsweep run --help` lists its keys.
 

@@ -11,6 +11,7 @@ import yaml
 from axsweep import __version__
 from axsweep.cli import COMMANDS
 from axsweep.config.keys import DEFAULTS
+from axsweep.errors import suggestion
 from tests.sweep.builders import write
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -21,6 +22,14 @@ def test_help_lists_every_command_and_loads_nothing_heavy():
     assert all(f"\n  {name} " in done.stdout for name in COMMANDS)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert not imported & {"numpy", "sqlalchemy", "hydra", "onnxruntime", "av", "rich", "jinja2"}
+
+
+def test_help_lists_commands_under_the_question_that_they_answer_with_no_summary_cut(axsweep):
+    printed = axsweep("--help").stdout
+    sections = {section.splitlines()[0]: section for section in printed.split("\n\n")}
+    assert "\n  check " in sections["Did last night make it worse?"]
+    assert "\n  capacity " in sections["How many cameras does this machine hold?"]
+    assert "..." not in printed.partition("Options:")[2]
 
 
 def test_every_command_and_key_is_documented():
@@ -41,6 +50,13 @@ def test_a_bug_keeps_its_traceback_and_does_not_exit_as_a_regression():
 
 def test_a_misspelt_command_is_not_a_sweep(axsweep):
     assert "did you mean check?" in axsweep("chekc", expect=2).stderr
+
+
+def test_a_list_of_choices_is_whole_or_says_that_it_gives_the_nearest(axsweep):
+    listed = axsweep("zzz", expect=2).stderr.partition("choose from ")[2]
+    assert listed.strip().split(", ") == sorted(COMMANDS)
+    advice = suggestion("zebra", [*(f"model_{number}" for number in range(99)), "zebra_crossing_detector"])
+    assert advice.startswith("the nearest of 100 choices are zebra_crossing_detector, ")
 
 
 def test_cfg_job_prints_each_point_from_a_config_dir_without_passwords(axsweep):
