@@ -9,7 +9,7 @@ import pytest
 import axsweep as package
 from tests.sweep.builders import BRIEF, provenance, rows
 
-LIBRARIES = "import av, onnx, onnxruntime, psutil; import importlib.metadata as found; found.version('openvino')"
+LIBRARIES = "import ai_edge_litert, av, onnx, onnxruntime, psutil, importlib.metadata as m; m.version('openvino')"
 IMPORT_ALL = """
 import importlib, pkgutil
 for name in ("backends", "bench", "records", "runtime", "worker"):
@@ -22,7 +22,7 @@ for name in ("backends", "bench", "records", "runtime", "worker"):
 def python():
     found = shutil.which("python3.10")
     if not found or subprocess.run([found, "-c", LIBRARIES], capture_output=True).returncode:
-        pytest.skip("needs python3.10 on PATH, with av, onnx, onnxruntime 1.23, openvino and psutil")
+        pytest.skip("needs python3.10 on PATH, with ai-edge-litert, av, onnx, onnxruntime 1.23, openvino and psutil")
     return found
 
 
