@@ -50,8 +50,12 @@ def write_report(
     with open_history(location) as history:
         asked = chosen_by(history, others)
         parts = page_of(history, asked)
+        left_out = [] if parts else sorted({series.track for series in history.series(asked)})
     if parts is None:
-        say(f"No run matches {asked}, so nothing was written." if asked else "The history has no runs to report.")
+        if left_out:
+            say(f"Only studies match, and a report leaves them out unless it names one: add track={left_out[0]}.")
+        else:
+            say(f"No run matches {asked}, so nothing was written." if asked else "The history has no runs to report.")
         return Report(None, Exit.NOTHING_TO_JUDGE)
     if output == STANDARD_OUTPUT:
         sys.stdout.buffer.writelines(part.encode() for part in parts)

@@ -31,21 +31,23 @@ def problems():
 @pytest.fixture
 def open_report(browser, problems, tmp_path):
     """Write the default history's report, with these filters, and open it."""
-    context = browser.new_context()
-    context.set_default_timeout(60_000)
+    contexts = []
 
-    def open_page(*words, width=1280):
+    def open_page(*words, width=1280, address="", **device):
         path = tmp_path / "report.html"
         write_report(*words, output=path)
-        page = context.new_page()
+        contexts.append(browser.new_context(**device))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(60_000)
         page.set_viewport_size({"width": width, "height": 900})
         page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("dialog", lambda dialog: (problems.append("a dialog opened"), dialog.dismiss()))
         page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + address)
         page.wait_for_selector("#timeline[data-drawn]")
         return page
 
     yield open_page
-    context.close()
+    for context in contexts:
+        context.close()

@@ -92,6 +92,12 @@ def test_writing_keeps_a_link_permissions_and_a_pipe():
         assert reader.read() == "new"
 
 
+def test_a_history_of_studies_alone_says_how_to_report_them(axsweep):
+    store([make_run(track="study-tune")])
+    assert "add track=study-tune" in axsweep("report", expect=4).stderr
+    assert "How each model scales" in axsweep("report", "track=study-tune", "-o", "-", encoding="utf-8").stdout
+
+
 def judged(*words):
     with open_history(locate(None)) as history:
         filters = parse_filters(words)

@@ -72,3 +72,22 @@ def test_advice_uses_the_wider_windows_and_experiments_open_on_their_results(ope
     assert "try cores=2" not in advice
     assert "no gain from a wider window" in advice
     assert "cores=2, gave 80.00 fps (-20.0%)" in advice
+
+
+def test_setups_are_told_apart_compared_and_summed_up(open_report):
+    name = "a-back-end-with-a-long-name-that-differs-only-at-the-end-"
+    measured = {("m1", "a"): 200, ("m1", "b"): 100, ("m2", "a"): 80, ("m2", "b"): 100, ("m3", "b"): 50}
+    store(*([make_run(model=model, backend=name + end, fps=fps)] for (model, end), fps in measured.items()))
+    page = open_report()
+    assert texts(page, ".contenders td:last-child") == ["the pick", "-50.0%", "the pick", "-20.0%"]
+    assert texts(page, ".summary tbody tr") == [f"backend={name}a 1 of 2 89%", f"backend={name}b 1 of 2 71%"]
+    first, second, third = (
+        drawn(card, ".chart").evaluate("(chart) => chart.data.filter((trace) => trace.name !== 'interval')")
+        for card in page.locator("#scaling [data-draw]").all()
+    )
+    assert first[0]["x"] != first[1]["x"]
+    assert [line["line"]["color"] for line in first] == [line["line"]["color"] for line in reversed(second)]
+    assert third[0]["line"]["color"] == first[1]["line"]["color"]
+    assert [tick[-1] for tick in texts(drawn(page, "#stages .chart"), ".ytick")] == ["a", "b"]
+    page.get_by_label("Filter by backend").select_option(label=f"{name}b")
+    assert texts(page, ".summary, .contenders") == []

@@ -100,7 +100,8 @@ def test_a_large_history_draws_only_what_is_in_view_and_is_searched(open_report)
 
 
 def test_a_phone_never_scrolls_sideways(open_report):
-    store(*(nightly([100] * 6 + [70], model="a_long_name_" * 8, cores=cores) for cores in (1, 4)))
+    points = product(("a_long_name_" * 8, "other"), ("onnxruntime_" * 4, "openvino"), (1, 4))
+    store(*(nightly([100] * 6 + [70], model=model, backend=backend, cores=cores) for model, backend, cores in points))
     page = open_report(width=380)
     for section in ("#scaling", "#stages", "#history"):
         assert drawn(page, f"{section} .chart").bounding_box()["width"] > 280

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
+from operator import attrgetter
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -16,6 +17,7 @@ from axsweep.analysis.tradeoff import NEAR_PEAK, Choice
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.formatting import minute, shown
 from axsweep.gate.verdicts import EXITS, Findings, Verdict
+from axsweep.groups import grouped
 from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import RunRecord, SweepRecord, timestamp
 from axsweep.records.series import Series
@@ -25,10 +27,12 @@ from axsweep.report.page.embedding import sendable
 from axsweep.report.page.over_time import METRICS, Entry, Stories, entry_of, packed_stories
 from axsweep.report.page.picks import NO_BACKEND, picks_of
 from axsweep.report.page.scaling import scaling_cards
+from axsweep.report.page.side_by_side import contenders, overall, setups_of
 from axsweep.report.page.stages import stages_cards
 
 FACETS = ("model", "video", "backend", "machine")
-_SCRIPTS = ("charts.js", "cards.js", "history.js", "page.js")
+_place = attrgetter("track", "machine", "cpu_model", "cpu_count")
+_SCRIPTS = ("charts.js", "cards.js", "history.js", "page.js", "address.js", "printing.js")
 
 
 def render_page(
@@ -46,6 +50,8 @@ def render_page(
     verdicts = [verdict for each in findings for verdict in each.verdicts]  # the most urgent first
     changed_at = _changes(entries, verdicts)
     picks = [picks_of(choice, changed_at) for choice in chosen]
+    setups = setups_of(picks)
+    by_place = grouped(picks, lambda each: _place(each.candidates[0].series))
     judged = {each.track for each in findings}
     own = files(__package__) / "assets"
     scripts = [
@@ -60,7 +66,9 @@ def render_page(
         results_first=bool(chosen) and not any(map(leads_the_page, findings)),
         unjudged={sweep.track: sweep for sweep in sweeps if sweep.track not in judged},
         several_tracks=len({each.track for each in series}) > 1,
-        scaling=scaling_cards(picks),
+        setups=setups,
+        summaries=[(each[0].candidates[0].series, overall(each, setups)) for each in by_place.values()],
+        scaling=scaling_cards(picks, setups),
         stages=list(stages_cards(picks, runs)),
         entries=entries,
         broken_last={entry.series.id for entry in entries if entry.latest and entry.latest.state == "broken"},
@@ -118,6 +126,7 @@ def _template() -> Template:
     environment.filters |= {"shown": shown, "percent": percent, "minute": minute, "ids": _ids}
     environment.globals |= {
         "catalogue": CATALOGUE,
+        "contenders": contenders,
         "failing_kinds": list(EXITS),
         "metric_named": metric_named,
         "heading_of": heading_of,

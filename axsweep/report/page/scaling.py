@@ -33,12 +33,16 @@ def point_names(picks: Iterable[Picks]) -> dict[str, str]:
     }
 
 
-def scaling_cards(picks: Sequence[Picks]) -> list[ScalingCard]:
+def scaling_cards(picks: Sequence[Picks], setups: dict[str, str]) -> list[ScalingCard]:
     card_of = attrgetter("track", "model", "machine", "cpu_model", "cpu_count")
-    return list(map(_card, grouped(picks, lambda each: card_of(each.candidates[0].series)).values()))
+    numbers: dict[tuple[str, str], int] = {}
+    every = (candidate.series for each in picks for candidate in each.candidates)
+    # A video and setup keep their colour from card to card.
+    colours = {each.id: numbers.setdefault((each.video, setups[each.id]), len(numbers)) for each in every}
+    return [_card(own, colours) for own in grouped(picks, lambda each: card_of(each.candidates[0].series)).values()]
 
 
-def _card(picks: list[Picks]) -> ScalingCard:
+def _card(picks: list[Picks], colours: dict[str, int]) -> ScalingCard:
     candidates = [candidate for each in picks for candidate in each.candidates]
     names = point_names(picks)
     older = {series for each in picks for series in each.older}
@@ -54,7 +58,7 @@ def _card(picks: list[Picks]) -> ScalingCard:
             "older": series in older,
             "best_with": [sendable(backend) for _, backend in best.get(series, ())],
         }
-        lines.setdefault(family.id, {"name": name, "points": []})["points"].append(point)
+        lines.setdefault(family.id, {"name": name, "colour": colours[series], "points": []})["points"].append(point)
     measured = sorted(candidate.started_at for candidate in candidates)
     return ScalingCard([each.series for each in candidates], picks, names, measured, {"lines": list(lines.values())})
 

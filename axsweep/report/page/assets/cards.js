@@ -3,24 +3,34 @@
 
 const DASHES = ["solid", "dash", "dot"];
 const BEST = "A best trade-off: no other point shown is both faster and quicker to answer.";
-const LONGEST_TICK = 44;
+const SYMBOLS = ["circle", "square", "triangle-up", "triangle-down"];
+const SPREAD = 0.05; // of a window's value, between points that share it
+const TICK_LINE_PX = 15;
 
 function drawScaling(card, data, wanted, backend) {
   const lines = data.lines
-    .map(({ name, points }, index) => ({
+    .map(({ name, points, colour: index }) => ({
       name,
       points: points
         .filter((point) => wanted(point.series))
         .map((point) => ({ ...point, best: point.best_with.includes(backend) })),
+      symbol: SYMBOLS[index % SYMBOLS.length],
       paint: colour(`line-${index % LINE_COLOURS}`),
       dash: DASHES[Math.floor(index / LINE_COLOURS) % DASHES.length],
     }))
     .filter(({ points }) => points.length);
   fillLegend(card, lines);
   const all = lines.flatMap(({ points }) => points);
+  // Points with one window stand side by side, so that none covers another.
+  for (const point of all) {
+    const same = all.filter((other) => other.window === point.window);
+    const step = Math.min(SPREAD, 0.3 / same.length);
+    point.place = point.window && point.window * (1 + step) ** (same.indexOf(point) - (same.length - 1) / 2);
+  }
   // No line joins an older point to the newer ones.
   const stretches = lines
-    .flatMap((line) => [false, true].map((older) => ({ ...line, older, points: line.points.filter((point) => point.older === older) })))
+    .flatMap((line) => [false, true].map((older) => ({ ...line, older })))
+    .map((line) => ({ ...line, points: line.points.filter((point) => point.older === line.older) }))
     .filter(({ points }) => points.length);
   const across = (key, style) =>
     stretches.flatMap((line) => [
@@ -41,10 +51,10 @@ function drawScaling(card, data, wanted, backend) {
         ...style(line),
       },
     ]);
-  const dots = ({ paint, dash, older }) => ({
+  const dots = ({ paint, dash, symbol, older }) => ({
     mode: older ? "markers" : "lines+markers",
     line: { color: paint, dash },
-    marker: { size: 8, color: paint, symbol: older ? "diamond-open" : "circle" },
+    marker: { size: 8, color: paint, symbol: older ? "diamond-open" : symbol },
   });
   const numberedDots = ({ points, paint, dash, older }) => ({
     mode: older ? "markers+text" : "lines+markers+text",
@@ -54,7 +64,7 @@ function drawScaling(card, data, wanted, backend) {
     marker: {
       size: 18,
       symbol: older ? "diamond" : "circle",
-      color: points.map((point) => (point.best ? paint : colour("card"))),
+      color: points.map((point) => (point.best ? paint : "transparent")),
       line: { color: paint, width: 1 },
     },
   });
@@ -63,7 +73,7 @@ function drawScaling(card, data, wanted, backend) {
   const [byCores, byLatency] = card.querySelectorAll(".chart");
 
   const windows = [...new Set(all.map((point) => point.window))].filter(Boolean);
-  plot(byCores, across("window", dots), {
+  plot(byCores, across("place", dots), {
     xaxis: axis("cores (frames in flight)", { type: "log", tickvals: windows, ticktext: windows.map(String) }),
     yaxis: throughput(),
   });
@@ -78,6 +88,12 @@ function drawScaling(card, data, wanted, backend) {
 
 function centred(text) {
   return { text, xref: "paper", yref: "paper", x: 0.5, y: 0.5, showarrow: false, font: { size: 13 } };
+}
+
+/** A name as lines of at most `width` characters. It is never cut, since names often differ only at their ends. */
+function folded(name, width) {
+  const most = Math.max(10, Math.floor(width));
+  return name.match(new RegExp(`\\S.{0,${most - 1}}(?= |$)|\\S{${most}}`, "gu"));
 }
 
 function drawStages(card, data, wanted) {
@@ -98,15 +114,16 @@ function drawStages(card, data, wanted) {
     marker: { color: stage.paint, line: { color: colour("card"), width: 1 } },
     tip: (index) => stage.tips[rows[index]],
   }));
-  const tick = ({ name }) => literal(name.length > LONGEST_TICK ? `${name.slice(0, LONGEST_TICK - 1)}…` : name);
-  chart.style.height = `${56 + 28 * rows.length}px`;
+  const ticks = rows.map((row) => folded(data.points[row].name, Math.min(44, chart.offsetWidth / 14)));
+  const rowHeight = 13 + TICK_LINE_PX * Math.max(1, ...ticks.map((lines) => lines.length));
+  chart.style.height = `${56 + rowHeight * rows.length}px`;
   plot(chart, bars, {
     barmode: "stack",
     bargap: 0.3,
     xaxis: axis("wall time per frame (ms)", { rangemode: "tozero" }),
     yaxis: axis("", {
       tickvals: [...rows.keys()],
-      ticktext: rows.map((row) => tick(data.points[row])),
+      ticktext: ticks.map((lines) => lines.map(literal).join("<br>")),
       range: [rows.length - 0.5, -0.5],
       fixedrange: true,
       showgrid: false,

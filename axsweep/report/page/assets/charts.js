@@ -39,14 +39,37 @@ function plot(chart, traces, layout) {
     plot_bgcolor: "transparent",
     showlegend: false,
     hovermode: "closest",
+    dragmode: matchMedia("(any-pointer: coarse)").matches ? false : "zoom", // a swipe must scroll the page
     ...layout,
   };
   const config = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" };
   Plotly.newPlot(chart, data, whole, config);
-  chart.on("plotly_hover", ({ points: [{ curveNumber, pointIndex }], event }) => {
-    showTip(traces[curveNumber].tip(pointIndex), event);
-  });
+  for (const name of ["plotly_hover", "plotly_click"]) {
+    chart.on(name, ({ points: [{ curveNumber, pointIndex }], event }) => {
+      showTip(traces[curveNumber].tip(pointIndex), event);
+    });
+  }
   chart.on("plotly_unhover", hideTip);
+  offerTipsByKeyboard(chart, traces);
+}
+
+/** The arrow keys, Home and End go through the tooltips of a chart that has the focus. */
+function offerTipsByKeyboard(chart, traces) {
+  let position = -1;
+  chart.tabIndex = 0;
+  chart.onblur = hideTip;
+  chart.onkeydown = (event) => {
+    if (event.key === "Escape") hideTip();
+    const stops = traces
+      .filter((trace) => trace.tip)
+      .flatMap(({ x, y, tip }) => x.flatMap((_, i) => (x[i] === null || y[i] === null ? [] : [() => tip(i)])));
+    const next = { ArrowRight: position + 1, ArrowLeft: position - 1, Home: 0, End: stops.length - 1 }[event.key];
+    if (next === undefined || !stops.length) return;
+    event.preventDefault();
+    position = Math.min(Math.max(next, 0), stops.length - 1);
+    const { left, top } = chart.getBoundingClientRect();
+    showTip(stops[position](), { clientX: left + 48, clientY: Math.max(0, top) });
+  };
 }
 
 function showTip([heading, ...lines], { clientX, clientY }) {

@@ -12,6 +12,7 @@ async function unpack(holder) {
 
 const timeline = document.getElementById("timeline");
 const stories = unpack(timeline);
+let redrawTimeline = () => {}; // draws at once, since printing doesn't wait for the data to be unpacked
 
 /** `entry` is the series' line in the list. */
 async function drawTimeline(entry) {
@@ -27,7 +28,9 @@ async function drawTimeline(entry) {
   const figures = timeline.querySelectorAll("figure");
   // The first chart stays even with no values, to show the broken runs.
   figures.forEach((figure, index) => (figure.hidden = index > 0 && !data.charts[index].lines.length));
-  figures.forEach((figure, index) => figure.hidden || drawMetric(figure, data.charts[index], sweeps, data.events));
+  redrawTimeline = () =>
+    figures.forEach((figure, index) => figure.hidden || drawMetric(figure, data.charts[index], sweeps, data.events));
+  redrawTimeline();
 
   const events = [...data.events, ...data.charts.flatMap((chart) => chart.events)];
   const lines = data.charts.flatMap((chart) => chart.lines);

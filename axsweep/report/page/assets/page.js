@@ -99,7 +99,7 @@ function choose(entry) {
 
 function redraw() {
   applyFilters();
-  drawTimeline(current());
+  redrawTimeline();
 }
 
 filters.addEventListener("change", applyFilters);
@@ -128,6 +128,5 @@ document.getElementById("entries").addEventListener("keydown", (event) => {
   choose(next);
 });
 addEventListener("scroll", hideTip);
-addEventListener("beforeprint", () => cards.filter((card) => card.offsetParent).forEach(drawCard));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-applyFilters();
+
