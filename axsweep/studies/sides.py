@@ -19,12 +19,10 @@ from axsweep.sweep.revisions import remove_checkouts
 
 def draft_study(configs: Sequence[ResolvedConfig], track: str) -> CheckedPlan:
     """With a spec for each config, equal ones too, and no files yet. `track` keeps its runs out of every baseline."""
-    draft = draft_plan([replace(config, track=track) for config in configs], [], distinct=False)
     if not (launcher := configs[0].launcher).MEASURES_HERE:
         advice = "give launcher=local, and start axsweep on the machine to measure"
-        draft.faults.append(
-            f"a study's runs must share one machine, which launcher={launcher.kind} can't promise; {advice}"
-        )
+        raise Faults([f"a study's runs must share one machine, which launcher={launcher.kind} can't promise; {advice}"])
+    draft = draft_plan([replace(config, track=track) for config in configs], [], distinct=False)
     if draft.faults:
         raise Faults(draft.faults)
     return draft._replace(plan=replace(draft.plan, sweep=replace(draft.plan.sweep, planned=None)))

@@ -164,7 +164,7 @@ def test_a_side_that_breaks_is_exit_3_and_no_time_is_exit_4(axsweep):
     [
         (["cores=1"], {}, "ab takes a key with two values first"),
         (["cores=1,2,4"], {}, "cores has 3"),
-        (["cores=1,2", "launcher=slurm"], {}, "both sides must run on one machine"),
+        (["cores=1,2", "launcher=slurm"], {}, "runs must share one machine"),
         (["cores=1,2", "budget.turns=3"], {}, "budget.turns is set by `axsweep ab`"),
         (["cores=1,2"], {"metrics": "fsp"}, "did you mean fps"),
         (["cores=1,2"], {"max_seconds": 0}, "--max-seconds must be a positive number"),
