@@ -16,8 +16,8 @@ _Times = dict[str, float]
 def paired_stage_moves(pairs: Sequence[Pair]) -> list[PairedStageMove]:
     """Those whose change has a 95% interval clear of nothing. The one that is sure to be largest comes first.
 
-    CPU time is tried first, since a busy neighbour or a slower stage makes every stage wait longer. For the
-    same reason, a stage that computes is named for its wall time alone only if no other moved more.
+    A stage that computes is judged by its CPU time, since a busy neighbour or a slower stage makes every stage wait
+    longer. It is named for its wall time alone only if no other moved more.
     """
     if not pairs or len({schema_of(run.producer, run.schema_version).stage_table for run in pairs[0]}) > 1:
         return []
@@ -28,11 +28,11 @@ def paired_stage_moves(pairs: Sequence[Pair]) -> list[PairedStageMove]:
     found = {
         move.name: (sure_ms, PairedStageMove(move, "CPU")) for sure_ms, move in _clear_moves(cpu[0], cpu[1], floor_ms)
     }
+    computing = {time.name for time in sides[1][0] if (time.cpu_ms or 0.0) >= WAITING_SHARE * time.wall_ms}
     for sure_ms, move in _clear_moves(wall[0], wall[1], floor_ms):
-        if move.name not in found:
+        if move.name not in found or move.name not in computing:
             found[move.name] = sure_ms, PairedStageMove(move, "wall")
     ranked = sorted(found.values(), key=lambda each: (each[1].move.name == SOURCE_PULL, -each[0]))
-    computing = {time.name for time in sides[0][0] if (time.cpu_ms or 0.0) >= WAITING_SHARE * time.wall_ms}
     moves = [move for _, move in ranked]
     return moves[:1] + [each for each in moves[1:] if each.clock == "CPU" or each.move.name not in computing]
 

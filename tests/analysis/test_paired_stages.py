@@ -26,3 +26,4 @@ def test_a_stage_that_only_waits_longer_for_a_cpu_is_not_blamed_beside_the_one_t
 def test_a_new_sleep_and_a_slower_device_are_named_by_their_wall_time():
     assert named(track=(2.1, 0.1), resize=(0.6, 0.3)) == [("track", "wall")]
     assert named(track=(3.1, 3.1), device=(6.0, 0.1)) == [("track", "CPU"), ("device", "wall")]
+    assert named(device=(9.0, 0.4)) == [("device", "wall")]
