@@ -134,7 +134,8 @@ class RunRecord:
 
 def without_replaced(runs: Sequence[RunRecord]) -> list[RunRecord]:
     """A run that was made again gives its place in the order to the new one."""
-    return list({run.replaces or run.id: run for run in sorted(runs, key=lambda run: bool(run.replaces))}.values())
+    ids, again = {run.id for run in runs}, {run.replaces: run for run in runs}
+    return [again.get(run.id, run) for run in runs if run.replaces not in ids]
 
 
 @dataclass(frozen=True)
