@@ -83,7 +83,7 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
 
 
 def _loses(case: Case, baseline: Baseline, share: float) -> bool:
-    return baseline.size(case.tonight.value) >= case.metric.size_of(max(share, case.metric.min_change))
+    return baseline.size(case.tonight.value) >= case.metric.size_of_loss(share)
 
 
 def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
@@ -102,7 +102,7 @@ def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
 
 def _follows_an_alarm(case: Case, baseline: Baseline, sweep: SweepNoise) -> bool:
     """Or a night that was in doubt to the end."""
-    earlier, huge = case.open_nights[:-1], case.metric.size_of(max(HUGE_LOSS, case.metric.min_change))
+    earlier, huge = case.open_nights[:-1], case.metric.size_of_loss(HUGE_LOSS)
     was_in_doubt = any(len(night.draws) >= DOUBT_DRAWS or baseline.size(night.value) >= huge for night in earlier[-1:])
     return (was_in_doubt and case.metric.name in SPEED_METRICS) or bool(Shift(case, earlier, sweep, 1).lasting_nights())
 
@@ -110,7 +110,7 @@ def _follows_an_alarm(case: Case, baseline: Baseline, sweep: SweepNoise) -> bool
 def _all_runs_fall_short(case: Case, baseline: Baseline, share: float) -> bool:
     """Of the baseline's good nights. A series that jumps between two speeds can lose much and still look usual."""
     shortfall = min(map(baseline.size, case.tonight.draws)) - baseline.best
-    return case.metric.name in SPEED_METRICS and shortfall >= case.metric.size_of(max(share, case.metric.min_change))
+    return case.metric.name in SPEED_METRICS and shortfall >= case.metric.size_of_loss(share)
 
 
 def _below_best(case: Case, baseline: Baseline, nights: Sequence[Night]) -> Sequence[Night]:
@@ -137,7 +137,7 @@ def _excuse(night: Night, metric: GatedMetric, baseline: Baseline, evidence: Evi
         return None
     if host.slowdown:
         every_stage = host.every_stage_slower >= LEAST_MOVE
-        explained = min(2 * host.slowdown, metric.size_of(max(HUGE_LOSS, metric.min_change)))
+        explained = min(2 * host.slowdown, metric.size_of_loss(HUGE_LOSS))
         if every_stage and not evidence.inputs_changed:  # the readings say that the host slowed, and the stages how far
             explained = max(explained, math.log1p(host.every_stage_slower) + metric.size_of(LARGE_LOSS))
         # A slow host is unsteady too, and a regression slows every run, so the two best runs count.

@@ -34,6 +34,10 @@ class GatedMetric(NamedTuple):
         """The logarithm of a change by this share for the worse, or with side -1 for the better."""
         return abs(math.log1p(side * self.sign * change)) - 1e-9  # so that exactly this change counts
 
+    def size_of_loss(self, share: float) -> float:
+        """The same for a loss of this share, or of the least change if that is more."""
+        return self.size_of(max(share, self.min_change))
+
 
 def gated_metrics(history: History, options: Options) -> list[GatedMetric]:
     """The numbers that `options` names, or else the default ones."""

@@ -41,7 +41,7 @@ def choices(history: History, filters: Filters, limits: PickLimits = NO_LIMITS) 
             value_of(comparable(night.samples, _ENERGY, sensors), 4),
             sensors,
             _live_figures(night.samples),
-            min((value for sample in night.samples if (value := sample.values[5]) is not None), default=None),
+            _least_agreement(night.samples),
         )
         group = groups.setdefault((series.machine, series.cpu_model, series.cpu_count, series.model, series.video), {})
         # One point in two tracks is still one point.
@@ -67,6 +67,11 @@ def _with_differing_outputs(history: History, groups: list[list[Candidate]]) -> 
         ]
         for group in groups
     ]
+
+
+def _least_agreement(runs: list[Sample]) -> float | None:
+    column = _COLUMNS.index(AGREEMENT)
+    return min((value for run in runs if (value := run.values[column]) is not None), default=None)
 
 
 def _live_figures(runs: list[Sample]) -> LiveFigures | None:
