@@ -2,6 +2,7 @@
 
 import math
 import os
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Any
@@ -31,10 +32,20 @@ def without_db(words: Iterable[str], db: File | None) -> tuple[list[str], File |
 
 def take_db(words: Iterable[str], db: File | None) -> tuple[list[str], "Location"]:
     """The other words, and where the history is."""
+    others, db = without_db(words, db)
+    return others, location_of(db)
+
+
+def location_of(db: File | None, db_of_config: str | None = None) -> "Location":
+    """Where the history is. `db`, which is `--db`, comes before a config's."""
     from axsweep.store import locate  # loads SQLAlchemy, which `plan` does without
 
-    others, db = without_db(words, db)
-    return others, locate(None if db is None else os.fspath(db))
+    return locate(db_of_config if db is None else os.fspath(db))
+
+
+def db_hint(location: "Location") -> str:
+    """What to add to a command that is suggested to the user, so that it reads the same history."""
+    return "" if location.shown == location_of(None).shown else f" --db {shlex.quote(location.shown)}"
 
 
 def filter_words(words: Iterable[Word], keywords: Mapping[str, Any]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from axsweep.analysis.labels import labels
-from axsweep.api.arguments import File, Word, filter_words, side_words, take_db
+from axsweep.api.arguments import File, Word, db_hint, filter_words, side_words, take_db
 from axsweep.api.calls import public, say_unless
 from axsweep.api.table import Table
 from axsweep.errors import UserError
@@ -16,7 +16,7 @@ from axsweep.records.run import Mark
 from axsweep.records.series import Series
 from axsweep.report.cells import some
 from axsweep.report.gate_table import marks_table
-from axsweep.store import Location, locate, open_history
+from axsweep.store import Location, open_history
 
 LINKS_SHOWN = 10
 
@@ -111,5 +111,4 @@ def _listed(series: Iterable[Series]) -> str:
 
 
 def _way_back(mark: Mark, location: Location) -> str:
-    db = "" if location.shown == locate(None).shown else f" --db {shlex.quote(location.shown)}"
-    return f"To take it back: axsweep undo {mark.name}{db}"
+    return f"To take it back: axsweep undo {mark.name}{db_hint(location)}"

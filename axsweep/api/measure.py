@@ -1,10 +1,9 @@
 """The functions that measure: `run`, `resume` and `rerun`."""
 
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from axsweep.api.arguments import File, Word, take_db, value_text
+from axsweep.api.arguments import File, Word, db_hint, location_of, take_db, value_text
 from axsweep.api.calls import public, say_unless
 from axsweep.api.planning import Folders, checked_plan, sources_of
 from axsweep.api.refusal import Attempt, recording_refusal
@@ -14,7 +13,7 @@ from axsweep.errors import Exit, Faults, UserError
 from axsweep.records.run import RunRecord, without_replaced
 from axsweep.report.progress import Progress
 from axsweep.report.sweep_table import sweep_table
-from axsweep.store import Location, locate
+from axsweep.store import Location
 from axsweep.sweep.loop import RunLoop
 from axsweep.sweep.matrix import Interrupted, resume_sweep, run_sweep
 
@@ -40,7 +39,7 @@ def run(
         if planned.faults:
             attempt.destination = Destination(planned.plan.sweep.track, planned.plan.machine, planned.db)
             raise Faults(planned.faults)
-    location = take_db((), planned.db if db is None else db)[1]
+    location = location_of(db, planned.db)
     for word in overrides:
         typed = [word] if isinstance(word, str) else [f"db={planned.db}"] if "db" in word else []
         if db is not None and take_db(typed, db)[1].shown != location.shown:
@@ -81,8 +80,8 @@ def _measure(
     try:
         records = measure(RunLoop(location, Progress(say), typed_urls))
     except Interrupted as stop:
-        db = "" if location.shown == locate(None).shown else f" --db {shlex.quote(location.shown)}"
-        say(f"\nInterrupted. Finished runs are kept; for the rest:\n  axsweep resume {stop.sweep_id}{db}")
+        command = f"axsweep resume {stop.sweep_id}{db_hint(location)}"
+        say(f"\nInterrupted. Finished runs are kept; for the rest:\n  {command}")
         raise
     if not records:
         return Table(lambda _: [], messages=[f"No sweep of {location.shown} is unfinished."])
@@ -90,5 +89,5 @@ def _measure(
     return Table(
         lambda _: [sweep_table(records)],
         Exit.FINE if all(record.status == "ok" for record in without_replaced(records)) else Exit.RUN_FAILED,
-        [f"\nHistory: {location.shown}. For one run in full: axsweep show {records[-1].id}"],
+        [f"\nHistory: {location.shown}. For one run in full: axsweep show {records[-1].id}{db_hint(location)}"],
     )

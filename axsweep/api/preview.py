@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from axsweep.api.arguments import File, Word, take_db
+from axsweep.api.arguments import File, Word, location_of
 from axsweep.api.calls import public, say_unless
 from axsweep.api.output import check_destination, write_file
 from axsweep.api.planning import Folders, sources_of
@@ -51,7 +51,7 @@ def preview(
         raise UserError(f"preview writes a PNG picture, so give -o a name that ends in .png, not {path}")
     if not 1 <= frames <= MOST_FRAMES:
         raise UserError(f"--frames must be from 1 to {MOST_FRAMES}, not {frames}")
-    check_destination(path, take_db((), None)[1], "preview.png")
+    check_destination(path, location_of(None), "preview.png")
     names = _names([labels] if isinstance(labels, str | os.PathLike) else labels)
     configs = resolve_configs([*overrides, keys], sources_of(config_dir, config_name, config_path), faults)
     plan = draft_plan(configs, faults).plan

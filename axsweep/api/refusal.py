@@ -5,14 +5,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from axsweep.api.arguments import File, Word
+from axsweep.api.arguments import File, Word, location_of
 from axsweep.api.calls import masked
 from axsweep.config.destination import Destination, destination_of
 from axsweep.config.sources import ConfigSources
 from axsweep.errors import UserError
 from axsweep.host.machine import host_name
 from axsweep.records.run import DEFAULT_TRACK, Refusal, timestamp
-from axsweep.store import locate
 from axsweep.store.pending import store_refusal
 from axsweep.sweep.plan import new_sweep_id
 
@@ -48,4 +47,4 @@ def _record(attempt: Attempt, error: str) -> None:
     if track and track != DEFAULT_TRACK:
         cause = masked(error)[:MAX_ERROR_CHARACTERS]
         refusal = Refusal(new_sweep_id(), track, machine, host_name(), timestamp(), cause)
-        store_refusal(locate(db if attempt.db is None else os.fspath(attempt.db)), refusal)
+        store_refusal(location_of(attempt.db, db), refusal)

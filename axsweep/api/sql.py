@@ -1,6 +1,6 @@
 """`sql`: a query of the user's own."""
 
-from axsweep.api.arguments import File, take_db
+from axsweep.api.arguments import File, location_of
 from axsweep.api.calls import public
 from axsweep.api.table import Table
 from axsweep.report import table as layout
@@ -10,7 +10,7 @@ from axsweep.store import open_history
 @public
 def sql(query: str, *, db: File | None = None) -> Table:
     """The rows of one read-only SQL query on the history."""
-    with open_history(take_db((), db)[1]) as history:
+    with open_history(location_of(db)) as history:
         names, rows = history.query(query)
     keys = _distinct(names)
     columns = [layout.Column(key, name) for key, name in zip(keys, names, strict=True)]
