@@ -1,4 +1,4 @@
-"""Intervals, change detection, the gate and bottlenecks: plain values in and out, with no I/O."""
+"""Intervals, change detection, searches and bottlenecks: plain values in and out, with no I/O."""
 
 from collections.abc import Sequence
 

@@ -1,20 +1,21 @@
 """How many cameras a point holds: which count to try next, and what runs out at the first that fails."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 from axsweep.analysis.bottleneck import SATURATED, bottleneck
 from axsweep.errors import UserError
+from axsweep.groups import grouped
 from axsweep.records.point import FIT_IN_MEMORY, MAX_CAMERAS
-from axsweep.records.run import RunRecord
+from axsweep.records.run import RunRecord, without_replaced
 from axsweep.records.schema import metrics_of
-from axsweep.records.spec import RunSpec
 from axsweep.records.tails import too_few
 
 FIRST_OVERLOAD = 1.15
 FIRST_STEP = 0.04  # of the count
+POINT_NUMBER = "capacity.point"  # in a run's provenance: which point's search it belongs to
 
 
 class Limits(NamedTuple):
@@ -41,11 +42,54 @@ class Trial(NamedTuple):
 class Capacity(NamedTuple):
     """What was found for one point."""
 
-    spec: RunSpec
-    cameras: int | None  # None if a run broke
+    point: dict[str, Any]  # its fields, without `cameras`
+    runs: Sequence[RunRecord]  # the survey, then the trials
+    cameras: int | None = None  # None if a run broke, or the search is unfinished
     held: RunRecord | None = None  # the run at that count
     failed: RunRecord | None = None  # the run at one more, or the one that broke
     runs_out: str | None = None
+
+    @property
+    def trials(self) -> Sequence[RunRecord]:
+        return self.runs[1:]
+
+
+def capacity_of(point: dict[str, Any], runs: Sequence[RunRecord], limits: Limits) -> Capacity:
+    """`runs` are those of one point's search so far, in order."""
+    if (trials := trials_in(runs, limits)) is None:
+        return Capacity(point, runs, failed=runs[-1])
+    held, failed = bracket(trials)
+    last_runs = {run.settings["cameras"]: run for run in runs[1:]}
+    if held == MAX_CAMERAS:
+        return Capacity(point, runs, held, last_runs[held])
+    if failed != held + 1:
+        return Capacity(point, runs)
+    runs_out = what_runs_out(last_runs[held + 1], runs[0], limits)
+    return Capacity(point, runs, held, last_runs.get(held), last_runs[held + 1], runs_out)
+
+
+def capacities_in(runs: Sequence[RunRecord]) -> tuple[list[Capacity], Limits]:
+    """What a stored sweep of `capacity` found, from its runs in order. A point whose survey is missing is left out."""
+    own = [run for run in without_replaced(runs) if POINT_NUMBER in run.provenance]
+    trial = next((run.settings for run in own if "cameras" in run.settings), {})
+    limits = Limits.checked(trial.get("budget.live_max_p99_ms"), trial.get("budget.live_max_dropped_pct"))
+    found = [
+        capacity_of(without_count_and_budget(search[-1].point_fields) | {"budget": None}, search, limits)
+        for search in grouped(own, lambda run: run.provenance[POINT_NUMBER]).values()
+        if "cameras" not in search[0].settings
+    ]
+    return found, limits
+
+
+def without_count_and_budget(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """`capacity` chooses those anew for each trial."""
+    return {key: value for key, value in fields.items() if key.partition(".")[0] not in ("cameras", "budget")}
+
+
+def trials_in(runs: Sequence[RunRecord], limits: Limits) -> list[Trial] | None:
+    """Of a survey and the runs after it. None if one of them broke."""
+    trials = [trial for run in runs[1:] if (trial := trial_of(run, limits))]
+    return trials if runs[0].status == "ok" and len(trials) == len(runs) - 1 else None
 
 
 def trial_of(run: RunRecord, limits: Limits) -> Trial | None:

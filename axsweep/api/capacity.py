@@ -3,8 +3,9 @@
 from typing import Any
 
 from axsweep.analysis.capacity import Limits
-from axsweep.api.arguments import File, Word, take_db
+from axsweep.api.arguments import File, Word, db_hint, location_of
 from axsweep.api.calls import public, say_unless
+from axsweep.api.interrupts import pointing_to_show
 from axsweep.api.planning import Folders, sources_of
 from axsweep.api.table import Table
 from axsweep.config.reading import resolve_configs
@@ -34,19 +35,19 @@ def capacity(
     say, faults, limits = say_unless(quiet), list[str](), Limits.checked(max_p99_ms, max_dropped_pct)
     configs = resolve_configs([*overrides, keys], sources_of(config_dir, config_name, config_path), faults)
     planned = plan_capacity(configs, faults, say)
-    plan, location = planned.plan, take_db((), planned.db if db is None else db)[1]
-    loop, study = (
-        RunLoop(location, CapacityProgress(plan.specs, say), planned.typed_urls),
-        CapacityStudy(plan, limits, say),
-    )
+    plan, location = planned.plan, location_of(db, planned.db)
+    loop = RunLoop(location, CapacityProgress(plan.specs, say), planned.typed_urls)
+    study = CapacityStudy(plan, limits, say)
     loop.open_history()
     say(f"Sweep {plan.sweep.id}, in track {plan.sweep.track}: {counted(len(plan.specs), 'point')}")
-    loop.run(study)
+    with pointing_to_show(plan.sweep.id, location, say):
+        loop.run(study)
     say("")
     found = study.found()
     counts = [each.cameras for each in found]
+    command = f"axsweep show {plan.sweep.id}{db_hint(location)}"
     return Table(
         lambda _: [capacity_table(found, limits)],
         Exit.RUN_FAILED if None in counts else Exit.NOTHING_TO_JUDGE if 0 in counts else Exit.FINE,
-        [f"\nHistory: {location.shown}. For every count that was tried: axsweep show {plan.sweep.id}"],
+        [f"\nHistory: {location.shown}. For every count that was tried: {command}"],
     )

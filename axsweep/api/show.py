@@ -2,19 +2,22 @@
 
 from typing import Any
 
-from axsweep.api.arguments import File, Word, filter_words, take_db
+from axsweep.api.arguments import File, Word, db_hint, filter_words, take_db
 from axsweep.api.calls import public
 from axsweep.api.table import Part, Table
 from axsweep.errors import Exit, UserError
 from axsweep.queries.lookup import sweep_or_run
-from axsweep.records.run import AB_TRACK, BISECT_TRACK, RunRecord
+from axsweep.records.run import AB_TRACK, BISECT_TRACK, CAPACITY_TRACK, RunRecord
 from axsweep.report.cells import FOR_PEOPLE
-from axsweep.store import open_history, parse_filters
+from axsweep.store import Filters, open_history, parse_filters
 
 
 @public
 def show(*words: Word, db: File | None = None, **filters: Any) -> Table:
-    """A sweep, with a row for each point, or a run, as one row. By default, the last sweep that matches."""
+    """A sweep, with a row for each point, or a run, as one row. By default, the last sweep that matches.
+
+    Of a study's sweep, it gives the table that the study gave.
+    """
     others, location = take_db(filter_words(words, filters), db)
     asked = parse_filters(word for word in others if "=" in word)
     if len(named := [word for word in others if "=" not in word]) > 1:
@@ -29,16 +32,41 @@ def show(*words: Word, db: File | None = None, **filters: Any) -> Table:
         if isinstance(found, RunRecord):
             return Table(lambda format: [_run_in_full(found, format)])
         runs = list(history.records(asked.where(sweep=found.id)))
-    if any(run.spec and run.spec.get("pairing") for run in runs) and found.track in (AB_TRACK, BISECT_TRACK):
-        from axsweep.report.ab_table import ab_table, bisect_table
-        from axsweep.studies.judging import comparisons_in
-
-        comparisons, table_of = comparisons_in(runs), ab_table if found.track == AB_TRACK else bisect_table
-        return Table(lambda format: [table_of(comparisons, format)])
+        is_whole = not asked or len(runs) == len(history.run_ids(Filters().where(sweep=found.id)))
+    if found.track in (AB_TRACK, BISECT_TRACK) and (answer := _comparisons(runs)) is not None:
+        return answer
+    if found.track == CAPACITY_TRACK and is_whole and (answer := _capacities(runs)) is not None:
+        return answer
     from axsweep.report.sweep_table import sweep_table
 
-    unfinished = f"Only {found.stored} of its {found.planned} runs are stored. Finish it: axsweep resume {found.id}"
-    return Table(lambda _: [sweep_table(runs)], messages=[unfinished] if found.stored < (found.planned or 0) else [])
+    messages = []
+    if found.stored < (found.planned or 0):
+        resume = f"axsweep resume {found.id}{db_hint(location)}"
+        messages.append(f"Only {found.stored} of its {found.planned} runs are stored. Finish it: {resume}")
+    return Table(lambda _: [sweep_table(runs)], messages=messages)
+
+
+def _comparisons(runs: list[RunRecord]) -> Table | None:
+    """What `ab` or `bisect` found. None if these runs don't tell."""
+    from axsweep.report.ab_table import ab_table, bisect_table
+    from axsweep.studies.judging import comparisons_in
+
+    if not (comparisons := comparisons_in(runs)):
+        return None
+    table_of = ab_table if runs[0].track == AB_TRACK else bisect_table
+    return Table(lambda format: [table_of(comparisons, format)])
+
+
+def _capacities(runs: list[RunRecord]) -> Table | None:
+    """What `capacity` found, and for people its trials too. None if these runs don't tell."""
+    from axsweep.analysis.capacity import capacities_in
+    from axsweep.report.capacity_table import capacity_table, trials_table
+
+    found, limits = capacities_in(runs)
+    if not found:
+        return None
+    answer, trials = capacity_table(found, limits), trials_table(found, limits)
+    return Table(lambda format: [answer, trials] if format in FOR_PEOPLE and trials.rows else [answer])
 
 
 def _run_in_full(run: RunRecord, format: str) -> Part:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from axsweep.analysis.labels import keys_to_show, label
-from axsweep.formatting import counted, shown
+from axsweep.formatting import counted, figure, shown
+from axsweep.records.agreement import AGREEMENT
 from axsweep.records.durations import expected_seconds
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import metrics_of
@@ -47,17 +48,33 @@ def outcome_text(run: RunRecord) -> str:
     metrics = metrics_of(run)
     phrases = {"fps": "{} fps", "live_p99_ms": "live p99 {} ms", "dropped_pct": "{}% dropped"}
     figures = [phrase.format(shown(metrics[name])) for name, phrase in phrases.items() if name in metrics]
+    if metrics.get(AGREEMENT) is not None:
+        figures.append(f"agreement {figure(metrics[AGREEMENT])}%")
     return ", ".join([*(figures or ["ok"]), *(["disturbed"] if run.disturbance else [])])
 
 
-class Progress:
-    """The run loop's listener: a line as each round begins, and one for each finished run."""
+class QuietRounds:
+    """A listener for the run loop that passes on only messages, since a study has many brief rounds."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
-        self._say, self._keys = say, list[str]()
+        self._say = say
 
     def say(self, message: str) -> None:
         self._say(message)
+
+    def round_began(self, jobs: Sequence["Job"]) -> None:
+        pass
+
+    def run_finished(self, record: RunRecord) -> None:
+        pass
+
+
+class Progress(QuietRounds):
+    """The run loop's listener for a sweep: a line as each round begins, and one for each finished run."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
+        super().__init__(say)
+        self._keys: list[str] = []
 
     def round_began(self, jobs: Sequence["Job"]) -> None:
         self._total, self._done = len(jobs), 0

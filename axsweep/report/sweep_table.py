@@ -1,7 +1,7 @@
 """A sweep as a table: one row a point, with its repeats folded into a median and an interval."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from statistics import median
 from typing import Any
@@ -46,6 +46,11 @@ def point_columns(points: Sequence[Fields], overridden: Collection[str]) -> tupl
     return columns, ", ".join(shared)
 
 
+def overridden_in(runs: Iterable[RunRecord]) -> set[str]:
+    """The keys that the user set on top of the named configs."""
+    return {str(key) for run in runs for key in (run.spec or {}).get("overridden") or ()}
+
+
 def point_cells(point: Fields, columns: Sequence[Column]) -> dict[str, Any]:
     return {**point, **{column.key: setting_value(point, column.key) for column in columns}}
 
@@ -55,16 +60,16 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
         return Table([], [], notes=["The sweep has no runs."])
     runs = without_replaced(runs)
     points = grouped(runs, lambda run: series_of(run).id)
-    overridden = {str(key) for run in runs for key in (run.spec or {}).get("overridden") or ()}
-    naming, shared = point_columns([run.point_fields for run in runs], overridden)
+    naming, shared = point_columns([run.point_fields for run in runs], overridden_in(runs))
     rows = [point_cells(repeats[0].point_fields, naming) | _figures(repeats) for repeats in points.values()]
     own = user_columns(points.values())
     rows = [row | cells for row, cells in zip(rows, own.cells, strict=True)]
     repeated, broken = len(rows) < len(runs), any(run.status != "ok" for run in runs)
     versions = sorted({run.schema_version for run in runs if run.status == "ok" and run.schema_version})
-    figures = [
-        Column(key, heading, for_people=any(row[key] is not None for row in rows)) for key, heading in _METRICS.items()
-    ]
+    figures = {
+        key: Column(key, heading, for_people=any(row[key] is not None for row in rows))
+        for key, heading in _METRICS.items()
+    }
     sensors = {row["energy_sensors"] for row in rows} - {None}
     p99, p99_mark = p99_columns(rows)
     columns = [
@@ -72,12 +77,12 @@ def sweep_table(runs: Sequence[RunRecord]) -> Table:
         Column("machine", for_people=len({(run.pool or run.machine, run.cpu_model) for run in runs}) > 1),
         Column("schema_version", "schema", for_people=len(versions) > 1),
         Column("runs", for_people=repeated),
-        figures[0],
+        figures["fps"],
         Column("fps_low", "95% interval", _interval, for_people=repeated),
         Column("fps_high", for_people=False),
-        figures[1],
+        figures["latency_p50_ms"],
         p99,
-        *figures[3:],
+        *(figures[key] for key in ("device_fps", "host_cores_used", "agreement_pct")),
         *live_columns(rows),
         *(Column(key, heading) for key, heading in _ENERGY.items() if sensors),
         *([Column("energy_sensors", "sensors", for_people=len(sensors) > 1)] if sensors else []),

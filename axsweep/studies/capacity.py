@@ -5,18 +5,26 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from axsweep.analysis.capacity import Capacity, Limits, Trial, bracket, next_count, trial_of, what_runs_out
+from axsweep.analysis.capacity import (
+    POINT_NUMBER,
+    Capacity,
+    Limits,
+    bracket,
+    capacity_of,
+    next_count,
+    trial_of,
+    trials_in,
+)
 from axsweep.backends import EngineBackend
 from axsweep.config.keys import ResolvedConfig
 from axsweep.errors import Faults
-from axsweep.host.load import is_quiet
-from axsweep.host.lock import machine_lock
 from axsweep.launchers import Job
 from axsweep.records.durations import default_timeout
 from axsweep.records.point import Budget, Point
 from axsweep.records.run import CAPACITY_TRACK, RunRecord
 from axsweep.records.spec import RunSpec
 from axsweep.records.tails import LEAST_FOR_P99
+from axsweep.sweep.matrix import replacements
 from axsweep.sweep.plan import Plan
 from axsweep.sweep.planner import CheckedPlan, plan_sweep
 
@@ -43,17 +51,16 @@ class _Search:
 
     def __init__(self, spec: RunSpec, repeats: int, limits: Limits) -> None:
         self._spec, self._repeats, self._limits = spec, repeats, limits
-        self._survey: RunRecord | None = None
-        self._broken: RunRecord | None = None
-        self._trials: list[tuple[Trial, RunRecord]] = []
+        self.runs: list[RunRecord] = []
 
     def next_spec(self) -> RunSpec | None:
-        point, trials = self._spec.point, [trial for trial, _ in self._trials]
-        if self._broken:
-            return None
-        if not (survey := self._survey and self._survey.result):
+        point = self._spec.point
+        if not self.runs:
             budget = replace(_SURVEY, warmup=point.budget.warmup)
             return self._with(replace(point, cameras=None, video=replace(point.video, rate=None), budget=budget))
+        survey, trials = self.runs[0].result, trials_in(self.runs, self._limits)
+        if not survey or trials is None:
+            return None
         rate = point.video.rate or survey["source"]["rate"]
         count, (held, _) = next_count(survey["throughput"]["fps"] / rate, trials), bracket(trials)
         if count is None and 0 < sum(trial.cameras == held for trial in trials) < self._repeats:
@@ -61,25 +68,11 @@ class _Search:
         return self._with(replace(point, cameras=count, budget=self._trial_budget(count, rate))) if count else None
 
     def is_failure(self, run: RunRecord) -> bool:
-        return bool(self._survey and (trial := trial_of(run, self._limits)) and not trial.fits)
-
-    def add(self, run: RunRecord) -> None:
-        if not self._survey and run.status == "ok":
-            self._survey = run
-        elif self._survey and (trial := trial_of(run, self._limits)):
-            self._trials.append((trial, run))
-        else:
-            self._broken = run
+        return bool(self.runs and (trial := trial_of(run, self._limits)) and not trial.fits)
 
     def found(self) -> Capacity:
-        if self._broken or not self._survey:
-            return Capacity(self._spec, None, failed=self._broken)
-        held, failed = bracket([trial for trial, _ in self._trials])
-        last_runs = {trial.cameras: run for trial, run in self._trials}
-        if failed is None:
-            return Capacity(self._spec, held, last_runs[held])
-        runs_out = what_runs_out(last_runs[failed], self._survey, self._limits)
-        return Capacity(self._spec, held, last_runs.get(held), last_runs[failed], runs_out)
+        point = {key: value for key, value in self._spec.point_fields.items() if key != "cameras"}
+        return capacity_of(point, self.runs, self._limits)
 
     def _trial_budget(self, cameras: int, rate: float) -> Budget:
         asked = self._spec.point.budget
@@ -114,9 +107,9 @@ class CapacityStudy:
         if again := self._measure_again():
             return again
         self._asked = {}
-        for search in self._searches:
+        for number, search in enumerate(self._searches, 1):
             if spec := search.next_spec():
-                job = self._plan.job(next(self._numbers), spec)
+                job = replace(self._plan.job(next(self._numbers), spec), provenance={POINT_NUMBER: str(number)})
                 self._asked[job.id] = search, job
         return [job for _, job in self._asked.values()]
 
@@ -125,7 +118,7 @@ class CapacityStudy:
         if record.disturbance and not record.replaces and job.spec.launcher.MEASURES_HERE and search.is_failure(record):
             self._disturbed.append(record)
         else:
-            search.add(record)
+            search.runs.append(record)
 
     def found(self) -> list[Capacity]:
         return [search.found() for search in self._searches]
@@ -133,10 +126,7 @@ class CapacityStudy:
     def _measure_again(self) -> list[Job]:
         """A count that failed on a busy host gets one more try, if the host is quiet now."""
         disturbed, self._disturbed = self._disturbed, []
-        if disturbed:
-            with machine_lock(self._say):
-                if is_quiet():
-                    return [replace(self._asked[run.id][1], id=f"{run.id}r", replaces=run.id) for run in disturbed]
-        for run in disturbed:
-            self._asked[run.id][0].add(run)
-        return []
+        if not (again := replacements([self._asked[run.id][1] for run in disturbed], self._say)):
+            for run in disturbed:
+                self._asked[run.id][0].runs.append(run)
+        return again

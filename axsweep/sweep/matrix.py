@@ -50,18 +50,21 @@ class Remeasure:
         self._say = say
 
     def ask(self) -> Sequence[Job]:
-        if not self._waiting:
-            return ()
-        with machine_lock(self._say):
-            if not is_quiet():
-                return ()
-        job = self._waiting.pop(0)
-        self._say(f"Run {job.id} was disturbed, and the host is quiet now.")
-        return [replace(job, id=f"{job.id}r", replaces=job.id)]
+        if again := replacements(self._waiting[:1], self._say):
+            self._say(f"Run {self._waiting.pop(0).id} was disturbed, and the host is quiet now.")
+        return again
 
     def tell(self, record: RunRecord) -> None:
         if record.disturbance:
             self._waiting.clear()
+
+
+def replacements(disturbed: Sequence[Job], say: Callable[[str], None]) -> list[Job]:
+    """A job to take the place of each of these, if this host is quiet now. Otherwise none."""
+    if not disturbed:
+        return []
+    with machine_lock(say):
+        return [replace(job, id=f"{job.id}r", replaces=job.id) for job in disturbed] if is_quiet() else []
 
 
 def run_sweep(plan: Plan, loop: RunLoop) -> list[RunRecord]:

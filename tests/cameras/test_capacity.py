@@ -10,6 +10,7 @@ import axsweep as api
 from axsweep.analysis.capacity import Limits
 from axsweep.records.point import FIT_IN_MEMORY, Budget
 from axsweep.studies import capacity
+from axsweep.sweep import matrix
 from tests.cameras.builders import live_run
 from tests.runtime.builders import write_video
 from tests.store.builders import make_result, make_run
@@ -45,6 +46,8 @@ def test_a_device_of_known_speed_holds_what_arithmetic_gives_at_three_rates():
         assert row["runs_out"] == "device" or row["disturbed"]
         assert stored[row["run"]] == [row["cameras"], row["dropped_pct"], "study-capacity"]
         assert stored[row["next_run"]][0] == row["cameras"] + 1
+    assert [row | {"budget": "quick"} for row in api.show()] == list(found)
+    assert [row["cameras"] for row in api.best(aim="cameras", max_p99_ms=2000, max_dropped_pct=8)] == [4, 3, 2]
 
 
 def test_the_command_exits_3_and_gives_the_cause_when_a_run_breaks(axsweep):
@@ -106,7 +109,7 @@ def test_a_count_that_failed_on_a_busy_host_is_tried_again_once_it_is_quiet(monk
             return live_run(count, 300.0, disturbance="other processes took 60%")
         return live_run(count, 20.0 if count <= 10 else 300.0)
 
-    monkeypatch.setattr(capacity, "is_quiet", lambda: quiet_again)
+    monkeypatch.setattr(matrix, "is_quiet", lambda: quiet_again)
     found, _ = studied(answer)
     assert (found.cameras, found.runs_out == "busy host") == (cameras, not quiet_again)
 
