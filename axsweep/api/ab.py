@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from axsweep.analysis.paired import PairedComparison
-from axsweep.api.arguments import File, Names, Word, metric_names, min_change_pct, take_db
+from axsweep.api.arguments import File, Names, Word, location_of, metric_names, min_change_pct
 from axsweep.api.calls import public, say_unless
+from axsweep.api.interrupts import pointing_to_show
 from axsweep.api.junit import JunitTable
 from axsweep.api.planning import Folders, sources_of
 from axsweep.api.table import Table
@@ -51,9 +52,10 @@ def ab(
     draft = draft_study(sides.configs, AB_TRACK)
     loop, found = _loop(draft, db, quiet), []
     loop.listener.say(f"Sweep {draft.plan.sweep.id}, in track {AB_TRACK}: {' against '.join(reversed(sides.names))}")
-    for comparison in compare_points(loop, draft.plan, sides, question, max_seconds, whole_runs):
-        found.append(comparison)
-        loop.listener.say(ab_table.progress_line(comparison))
+    with pointing_to_show(draft.plan.sweep.id, loop.location, loop.listener.say):
+        for comparison in compare_points(loop, draft.plan, sides, question, max_seconds, whole_runs):
+            found.append(comparison)
+            loop.listener.say(ab_table.progress_line(comparison))
     loop.listener.say("")
     table = JunitTable(
         lambda format: [ab_table.ab_table(found, format)], ab_table.exit_code_of(found), lambda: ab_junit_xml(found)
@@ -98,7 +100,8 @@ def bisect(
         loop.listener.say(ab_table.progress_line(comparison))
 
     loop.listener.say(f"Sweep {draft.plan.sweep.id}, in track {BISECT_TRACK}: from {good} to {bad}")
-    Bisection(loop, draft.plan, question, tell, max_seconds, whole_runs).run(good, bad)
+    with pointing_to_show(draft.plan.sweep.id, loop.location, loop.listener.say):
+        Bisection(loop, draft.plan, question, tell, max_seconds, whole_runs).run(good, bad)
     loop.listener.say("")
     return Table(lambda format: [ab_table.bisect_table(found, format)], ab_table.bisect_exit_code(found))
 
@@ -114,4 +117,4 @@ def _question(metrics: Names, min_change: float | str | None, max_seconds: float
 
 
 def _loop(draft: CheckedPlan, db: File | None, quiet: bool) -> RunLoop:
-    return RunLoop(take_db((), draft.db if db is None else db)[1], QuietRounds(say_unless(quiet)), draft.typed_urls)
+    return RunLoop(location_of(db, draft.db), QuietRounds(say_unless(quiet)), draft.typed_urls)

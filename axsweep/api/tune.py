@@ -5,9 +5,10 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from axsweep.api.arguments import File, Word, take_db
+from axsweep.api.arguments import File, Word, location_of
 from axsweep.api.best import checked_limits
 from axsweep.api.calls import public, say_unless
+from axsweep.api.interrupts import pointing_to_show
 from axsweep.api.output import check_destination, write_file
 from axsweep.api.planning import Folders, sources_of
 from axsweep.api.table import Table
@@ -40,13 +41,14 @@ def tune(
     """
     limits, say = checked_limits(max_p99_ms, min_agreement_pct), say_unless(quiet)
     space = Space([*overrides, keys], sources_of(config_dir, config_name, config_path))
-    location = take_db((), space.defaults[0].config.db if db is None else db)[1]
+    location = location_of(db, space.defaults[0].config.db)
     if path := None if output is None else Path(os.path.expanduser(output)):
         check_destination(path, location, "fast.yaml")
         if path.suffix.lower() not in ENDINGS:
             raise UserError(f"-o {output}: a sweep file's name must end in .yaml")
     tuning = Tuning(space, max_p99_ms, min_agreement_pct, say)
-    tuned = tuning.run(location)
+    with pointing_to_show(tuning.sweep_id, location, say):
+        tuned = tuning.run(location)
     say("")
     broke = not tuned.default_run or (tuned.confirmation and tuned.confirmation.broken)
     exit_code = Exit.RUN_FAILED if broke else Exit.FINE if tuned.winner else Exit.NOTHING_TO_JUDGE

@@ -15,6 +15,7 @@ from axsweep.report.cells import FOR_PEOPLE, interval_cells, percent
 from axsweep.report.table import Column, Table
 
 SHOWN_STAGES = SHOWN_CALLS = 3
+SHOWN_SUBJECT = 50  # characters of a commit's subject, in a line of progress
 _TRACEBACK_LINE = re.compile(r'File "(.+)", line (\d+), in (.+)')
 _OUTCOMES = {
     "worse": "{b} is worse than {a}",
@@ -78,11 +79,14 @@ def bisect_table(comparisons: Sequence[PairedComparison], format_name: str) -> T
     ]
     columns = [Column("commit", show=_commit_or_range), Column("subject")]
     columns += [Column(key, for_people=False) for key in ("last_good", "commits", "skipped", "point")]
+    finished = _is_finished(comparisons)
     notes = [
-        "\n  ".join([f"{_commit_or_range(row)}, on {row['point']}", *_step_words(step)])
+        "\n  ".join([f"{_commit_or_range(row)}, on {row['point']}", *_step_words(step, finished)])
         for row, step in zip(rows, steps, strict=True)
     ]
-    if (last := comparisons[-1]) not in steps and last.exit_code in (Exit.RUN_FAILED, Exit.NOTHING_TO_JUDGE):
+    if not finished:
+        notes.append("The search is unfinished: it was interrupted, or is still going on.")
+    elif (last := comparisons[-1]) not in steps and last.exit_code in (Exit.RUN_FAILED, Exit.NOTHING_TO_JUDGE):
         notes.append(f"There may be another step. {progress_line(last)}")
     first = steps[0].question
     title = f"The first bad commit is {first.b}."
@@ -92,9 +96,19 @@ def bisect_table(comparisons: Sequence[PairedComparison], format_name: str) -> T
     return _table([*columns, *_change_columns("before", "after")], rows, title, notes, format_name)
 
 
+def _is_finished(comparisons: Sequence[PairedComparison]) -> bool:
+    """A search follows each loss by measuring its step. If that shows none, it measures from the loss's start."""
+    losses = [place for place, each in enumerate(comparisons) if each.worst and each.question.purpose != "step"]
+    since_loss = comparisons[max(losses, default=0) :]
+    steps = (each for each in since_loss if each.question.purpose == "step")
+    return any(each.worst or each.question.a == since_loss[0].question.a for each in steps)
+
+
 def progress_line(found: PairedComparison) -> str:
     question = found.question
-    subject = f"{question.b[:12]} against {question.a[:12]}" if question.purpose else question.point
+    subject = question.point
+    if question.purpose:
+        subject = f"{question.b[:12]} ({question.subject[:SHOWN_SUBJECT]}) against {question.a[:12]}"
     if found.fault:
         return f"{subject}: {_side_name(found)} doesn't run: {found.fault.splitlines()[0][:300]}"
     change = found.worst or next(iter(found.changes), None)
@@ -154,12 +168,12 @@ def _stages(found: PairedComparison) -> list[str]:
     return [stage_words(move) + (" of CPU time" if clock == "CPU" else "") for move, clock in _moves(found)]
 
 
-def _step_words(step: PairedComparison) -> Iterator[str]:
+def _step_words(step: PairedComparison, finished: bool) -> Iterator[str]:
     question = step.question
     if question.skipped:
         skipped = ", ".join(commit[:12] for commit in question.skipped)
         yield f"These commits don't run, so the step may be in any of them: {skipped}."
-    if question.commits > len(question.skipped) + 1:
+    if (finished or question.purpose == "step") and question.commits > len(question.skipped) + 1:
         yield "No one commit was shown to make the step. It may have built up in smaller ones."
     yield from explanation(step)
 

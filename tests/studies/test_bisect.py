@@ -1,5 +1,6 @@
 """`bisect`: one search with real workers, and the shapes of history on real repositories with known losses."""
 
+import re
 import shlex
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import axsweep as api
 from axsweep.analysis.intervals import Interval
 from axsweep.analysis.paired import MetricChange, PairedComparison
+from axsweep.report.ab_table import bisect_table
 from axsweep.store import locate, open_history
 from axsweep.studies import bisection
 from tests.gate.builders import nightly, store
@@ -117,3 +119,33 @@ def test_ends_that_do_not_differ_or_do_not_run_name_no_commit(history):
     ]:
         with pytest.raises(api.UserError, match=message):
             api.bisect(*words)
+
+
+@pytest.mark.parametrize("times_ms", [(100, 100, 108, 108), (100, 105, 105, 120), (100, 102, 104, 104)])
+def test_a_search_that_is_cut_short_after_a_loss_claims_no_more_than_it_found(history, monkeypatch, times_ms):
+    def recorded(*arguments, **limits):
+        made.append(compare_sides(*arguments, **limits))
+        return made[-1]
+
+    def notes(comparisons):
+        return " ".join(bisect_table(comparisons, "table").notes)
+
+    commits, compare_sides, made = history(*times_ms), bisection.compare_sides, []
+    monkeypatch.setattr(bisection, "compare_sides", recorded)
+    steps(commits[0])
+    assert "unfinished" not in notes(made)
+    for count, last in enumerate(made, 1):
+        if bool(last.worst) != (last.question.purpose == "step"):
+            assert "built up" not in notes(made[:count])
+            assert "The search is unfinished" in notes(made[:count])
+
+
+def test_an_interrupted_search_points_to_show(history, monkeypatch, capsys):
+    def interrupted(*arguments, **limits):
+        raise KeyboardInterrupt
+
+    commits = history(100, 108)
+    monkeypatch.setattr(bisection, "compare_sides", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        api.bisect(commits[0], "HEAD", *POINT, db="other.db")
+    assert re.search(r"Interrupted.*\n  axsweep show \S+ --db \S*other.db\n$", capsys.readouterr().err)
