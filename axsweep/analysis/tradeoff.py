@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from axsweep.analysis.capacity import without_count_and_budget
 from axsweep.analysis.intervals import Interval
+from axsweep.groups import grouped
 from axsweep.records.agreement import GOOD_AGREEMENT_PCT
+from axsweep.records.run import CAPACITY_TRACK
 from axsweep.records.series import Series
 from axsweep.records.tails import too_few
 
@@ -29,7 +32,7 @@ class Candidate(NamedTuple):
     run: str
     started_at: str
     window: int | None  # `cores`, or the window that the stream picked
-    fps: Interval
+    fps: Interval  # 0 if it has only a live pass
     loaded_p99_ms: float | None
     disturbed: bool = False  # its figures rest on a run that the host disturbed
     p99_too_few_frames: bool = False
@@ -38,6 +41,11 @@ class Candidate(NamedTuple):
     live: LiveFigures | None = None
     agreement_pct: float | None = None
     output_differs_from: Series | None = None  # judged by fingerprints, and only where it has no agreement
+    broke_since: bool = False  # in a later sweep, all its runs broke
+
+    @property
+    def cameras(self) -> int:
+        return int(self.series.settings.get("cameras", 0))
 
     @property
     def disagrees(self) -> bool:
@@ -49,9 +57,15 @@ class PickLimits(NamedTuple):
     min_agreement_pct: float | None = None
 
     def allowed(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """With no limit on agreement, a point that is known to disagree is left out if any other will do."""
+        """Those within the limits.
+
+        If any other will do, it leaves out a point that has broken since, and with no limit on agreement, one that is
+        known to disagree.
+        """
         met = [each for each in candidates if _meets(each, self.max_p99_ms) and self.agreement_is_met(each)]
-        return met if self.min_agreement_pct is not None else [each for each in met if not each.disagrees] or met
+        if self.min_agreement_pct is None:
+            met = [each for each in met if not each.disagrees] or met
+        return [each for each in met if not each.broke_since] or met
 
     def agreement_is_met(self, candidate: Candidate) -> bool:
         return (candidate.agreement_pct or 0) >= (self.min_agreement_pct or 0)
@@ -61,12 +75,20 @@ NO_LIMITS = PickLimits()
 
 
 class Choice(NamedTuple):
-    """Among the points of one model and video on one machine. With none within the limit, both picks are None."""
+    """Among the points of one track, machine, model and video. With none within the limit, both picks are None."""
 
     candidates: list[Candidate]  # by window
     front: list[Candidate]  # those that no other beats in both fps and latency, by latency
     fastest: Candidate | None
     smallest: Candidate | None  # the fastest one's settings, at the smallest window that keeps 95% of its fps
+
+
+class CameraChoice(NamedTuple):
+    """Among the points with cameras of one track, machine, model, video and rate."""
+
+    candidates: list[Candidate]  # by their number of cameras
+    most: Candidate | None  # the one with the most cameras within the limits; of several, that with the lowest p99
+    too_brief: list[Candidate]  # those that kept the limits, but for too few frames to show it
 
 
 def choose(candidates: Sequence[Candidate], limits: PickLimits = NO_LIMITS) -> Choice:
@@ -93,16 +115,38 @@ def least_energy(candidates: Sequence[Candidate], limits: PickLimits = NO_LIMITS
     return list(picks.values())
 
 
-def most_cameras(candidates: Sequence[Candidate], limits: PickLimits, max_dropped_pct: float) -> list[Candidate]:
-    """For each rate, the point with the most cameras within the limits. Of several, the one with the lowest p99."""
-    picks: dict[float | None, Candidate] = {}
-    with_cameras = [
-        (each, each.live) for each in limits.allowed(candidates) if each.live and "cameras" in each.series.settings
-    ]
-    for each, live in sorted(with_cameras, key=lambda pair: (-pair[0].series.settings["cameras"], pair[1].live_p99_ms)):
-        if live.dropped_pct is not None and live.dropped_pct <= max_dropped_pct:
-            picks.setdefault(live.live_rate, each)
-    return list(picks.values())
+def choose_cameras(candidates: Sequence[Candidate], limits: PickLimits, max_dropped_pct: float) -> CameraChoice:
+    """A count that held is no longer trusted once the same point has failed with as many cameras or fewer."""
+    by_count = sorted(candidates, key=lambda each: (each.cameras, each.live and each.live.live_p99_ms))
+    kept = grouped(by_count, lambda each: _kept_limits(each.live, limits.max_p99_ms, max_dropped_pct))
+    failures = grouped(kept.get(False, ()), lambda each: _at_any_load(each.series))
+
+    def has_failed_since(candidate: Candidate) -> bool:
+        own = failures.get(_at_any_load(candidate.series), ())
+        return any(each.started_at > candidate.started_at and each.cameras <= candidate.cameras for each in own)
+
+    held = [each for each in kept.get(True, ()) if not has_failed_since(each)]
+    too_brief = [each for each in held if each.live and too_few(each.live.live_frames)]
+    return CameraChoice(by_count, max(limits.allowed(held), key=lambda each: each.cameras, default=None), too_brief)
+
+
+def with_answers_of_surveys(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """`capacity` checks a point's answers only in its survey, so each trial takes what that found."""
+    studied = [each for each in candidates if each.series.track == CAPACITY_TRACK]
+    surveys = {_at_any_load(each.series): each for each in studied if not each.cameras}
+
+    def with_answers(each: Candidate) -> Candidate:
+        if each.series.track != CAPACITY_TRACK or not (survey := surveys.get(_at_any_load(each.series))):
+            return each
+        return each._replace(agreement_pct=survey.agreement_pct, output_differs_from=survey.output_differs_from)
+
+    return list(map(with_answers, candidates))
+
+
+def _kept_limits(live: LiveFigures | None, max_p99_ms: float | None, max_dropped_pct: float) -> bool:
+    if live is None or live.dropped_pct is None:
+        return False
+    return live.dropped_pct <= max_dropped_pct and (max_p99_ms is None or live.live_p99_ms <= max_p99_ms)
 
 
 def _meets(candidate: Candidate, max_p99_ms: float | None) -> bool:
@@ -115,3 +159,9 @@ def _meets(candidate: Candidate, max_p99_ms: float | None) -> bool:
 
 def _at_any_window(series: Series) -> str:
     return replace(series, cores=None).point_id
+
+
+def _at_any_load(series: Series) -> str:
+    """The same for series that differ only in their cameras' number and rate, and in their budget."""
+    settings = {key: value for key, value in without_count_and_budget(series.settings).items() if key != "video.rate"}
+    return replace(series, settings=settings).id

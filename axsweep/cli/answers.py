@@ -73,7 +73,8 @@ def compare(words: tuple[str, ...], **options: Any) -> Exit:
 def best(words: tuple[str, ...], **options: Any) -> Exit:
     """The fastest point within a limit on latency, and the smallest window within 95% of it.
 
-    It chooses for each model, video and machine, from each point's newest sweep.
+    It chooses for each track, machine, model and video, from each point's newest sweep. It reads the tracks nightly
+    and default, if there are any, unless track= names others.
     """
     return answer(axsweep.best, words, **options)
 

@@ -1,15 +1,26 @@
-"""The best points of each model and video on each machine."""
+"""The best points of each model and video, in each track on each machine."""
 
 from typing import Any
 
 from axsweep.analysis.intervals import median_interval
-from axsweep.analysis.nights import by_sweep, comparable, counts, newest_sensors, nights_of, value_of
+from axsweep.analysis.nights import by_sweep, comparable, counts, newest_sensors, value_of
 from axsweep.analysis.outputs import OUTPUT_FACTS, Output, differing_originals
-from axsweep.analysis.tradeoff import NO_LIMITS, Candidate, Choice, LiveFigures, PickLimits, choose
+from axsweep.analysis.tradeoff import (
+    NO_LIMITS,
+    CameraChoice,
+    Candidate,
+    Choice,
+    LiveFigures,
+    PickLimits,
+    choose,
+    choose_cameras,
+    with_answers_of_surveys,
+)
+from axsweep.groups import grouped
 from axsweep.queries.lookup import records_of
 from axsweep.records.agreement import AGREEMENT
-from axsweep.records.run import RunRecord
-from axsweep.records.series import Sample
+from axsweep.records.run import CAPACITY_TRACK, RunRecord
+from axsweep.records.series import Sample, Series
 from axsweep.records.tails import too_few
 from axsweep.store import Filters, History
 
@@ -19,69 +30,19 @@ RECENT_SWEEPS = 30  # by default, a point that none of these measured is taken t
 
 
 def choices(history: History, filters: Filters, limits: PickLimits = NO_LIMITS) -> list[Choice]:
-    """Uses each series' most recent measurement. The fastest choice is first, unless it disagrees."""
-    groups: dict[tuple[object, ...], dict[str, Candidate]] = {}
-    for series, samples in history.samples(filters, _COLUMNS):
-        newest = (night for runs in reversed(by_sweep(samples).values()) for night in nights_of([_calmest(runs)], 0))
-        if (night := next(newest, None)) is None:
-            continue
-        p99, window, frames = (value_of(night.samples, column) for column in (1, 2, 3))
-        fps = median_interval([sample.values[0] or 0.0 for sample in night.samples])
-        cores = series.cores or (None if window is None else round(window))
-        sensors = newest_sensors(night.samples, _ENERGY)
-        candidate = Candidate(
-            series,
-            night.samples[0].run,
-            night.started_at,
-            cores,
-            fps,
-            p99,
-            night.samples[0].disturbed,
-            p99 is not None and too_few(frames),
-            value_of(comparable(night.samples, _ENERGY, sensors), 4),
-            sensors,
-            _live_figures(night.samples),
-            _least_agreement(night.samples),
-        )
-        group = groups.setdefault((series.machine, series.cpu_model, series.cpu_count, series.model, series.video), {})
-        # One point in two tracks is still one point.
-        if (rival := group.get(series.point_id)) is None or rival.started_at < candidate.started_at:
-            group[series.point_id] = candidate
-    marked = _with_differing_outputs(history, [list(group.values()) for group in groups.values()])
-    return sorted((choose(group, limits) for group in marked), key=_order)
+    """One for each track, machine, model and video. The fastest choice is first, unless it disagrees."""
+    with_fps = [each for each in _candidates(history, filters) if each.fps.value or not each.live]
+    return sorted((choose(group, limits) for group in grouped(with_fps, _choice_key).values()), key=_order)
 
 
-def _order(choice: Choice) -> tuple[bool, bool, float]:
-    return (False, choice.fastest.disagrees, -choice.fastest.fps.value) if choice.fastest else (True, True, 0.0)
-
-
-def _with_differing_outputs(history: History, groups: list[list[Candidate]]) -> list[list[Candidate]]:
-    candidates = [each for group in groups for each in group]
-    facts = history.provenance(Filters().where(run=[each.run for each in candidates]), OUTPUT_FACTS) if groups else {}
-    outputs = {each.run: Output(each.series, facts.get(each.run, {})) for each in candidates}
-    originals = differing_originals(outputs)
-    return [
-        [
-            each._replace(output_differs_from=originals.get(each.run)) if each.agreement_pct is None else each
-            for each in group
-        ]
-        for group in groups
-    ]
-
-
-def _least_agreement(runs: list[Sample]) -> float | None:
-    column = _COLUMNS.index(AGREEMENT)
-    return min((value for run in runs if (value := run.values[column]) is not None), default=None)
-
-
-def _live_figures(runs: list[Sample]) -> LiveFigures | None:
-    medians: dict[str, Any] = {name: value_of(runs, _COLUMNS.index(name)) for name in LiveFigures._fields}
-    return None if medians["live_p99_ms"] is None else LiveFigures(**medians)
-
-
-def _calmest(runs: list[Sample]) -> list[Sample]:
-    """A sweep's runs without the disturbed ones, if that leaves any."""
-    return [run for run in runs if counts(run) and not run.disturbed] or runs
+def camera_choices(
+    history: History, filters: Filters, limits: PickLimits, max_dropped_pct: float
+) -> list[CameraChoice]:
+    """One for each track, machine, model, video and rate that has a live pass. The most cameras are first."""
+    live = [each for each in with_answers_of_surveys(_candidates(history, filters)) if each.live and each.cameras]
+    groups = grouped(live, lambda each: (_choice_key(each), each.live and each.live.live_rate)).values()
+    found = (choose_cameras(group, limits, max_dropped_pct) for group in groups)
+    return sorted(found, key=lambda choice: (choice.most.disagrees, -choice.most.cameras) if choice.most else (True, 0))
 
 
 def runs_behind(history: History, filters: Filters, choice: Choice) -> list[RunRecord]:
@@ -91,3 +52,65 @@ def runs_behind(history: History, filters: Filters, choice: Choice) -> list[RunR
     found = history.samples(filters.where(series=sweeps, sweep=set(sweeps.values())), ())
     runs = (run.run for series, samples in found for run in samples if counts(run) and run.sweep == sweeps[series.id])
     return list(records_of(history, runs).values())
+
+
+def _choice_key(candidate: Candidate) -> tuple[object, ...]:
+    """Tracks may run different code, as a pull request's does, so their points never compete."""
+    series = candidate.series
+    return series.track, series.machine, series.cpu_model, series.cpu_count, series.model, series.video
+
+
+def _order(choice: Choice) -> tuple[bool, bool, float]:
+    return (False, choice.fastest.disagrees, -choice.fastest.fps.value) if choice.fastest else (True, True, 0.0)
+
+
+def _candidates(history: History, filters: Filters) -> list[Candidate]:
+    found = [each for pair in history.samples(filters, _COLUMNS) if (each := _newest_measurement(*pair))]
+    facts = history.provenance(Filters().where(run=[each.run for each in found]), OUTPUT_FACTS) if found else {}
+    originals = differing_originals({each.run: Output(each.series, facts.get(each.run, {})) for each in found})
+    return [
+        each._replace(output_differs_from=originals.get(each.run)) if each.agreement_pct is None else each
+        for each in found
+    ]
+
+
+def _newest_measurement(series: Series, samples: list[Sample]) -> Candidate | None:
+    broke_since = False
+    for sweep in reversed(by_sweep(samples).values()):
+        runs = [run for run in sweep if counts(run) and _values([run], "fps") + _values([run], "live_p99_ms")]
+        if runs:
+            # `capacity` repeats a count until it has held often enough or has failed, so its last run decides.
+            runs = runs[-1:] if series.track == CAPACITY_TRACK else runs
+            return _candidate(series, [run for run in runs if not run.disturbed] or runs, broke_since)
+        broke_since |= any(run.status != "ok" and not run.excluded for run in sweep)
+    return None
+
+
+def _candidate(series: Series, runs: list[Sample], broke_since: bool) -> Candidate:
+    p99_ms, window = _median(runs, "loaded_p99_ms"), _median(runs, "in_flight")
+    sensors = newest_sensors(runs, _ENERGY)
+    live: dict[str, Any] = {name: _median(runs, name) for name in LiveFigures._fields}
+    return Candidate(
+        series=series,
+        run=runs[0].run,
+        started_at=runs[0].started_at,
+        window=series.cores or (None if window is None else round(window)),
+        fps=median_interval(_values(runs, "fps") or [0.0]),
+        loaded_p99_ms=p99_ms,
+        disturbed=runs[0].disturbed,
+        p99_too_few_frames=p99_ms is not None and too_few(_median(runs, "frames")),
+        energy_j_per_frame=_median(comparable(runs, _ENERGY, sensors), _ENERGY),
+        energy_sensors=sensors,
+        live=None if live["live_p99_ms"] is None else LiveFigures(**live),
+        agreement_pct=min(_values(runs, AGREEMENT), default=None),
+        broke_since=broke_since,
+    )
+
+
+def _values(runs: list[Sample], metric: str) -> list[float]:
+    column = _COLUMNS.index(metric)
+    return [value for run in runs if (value := run.values[column]) is not None]
+
+
+def _median(runs: list[Sample], metric: str) -> float | None:
+    return value_of(runs, _COLUMNS.index(metric))

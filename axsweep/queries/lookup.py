@@ -16,6 +16,9 @@ from axsweep.records.run import (
 )
 from axsweep.store import Filters, History, NotFound, parse_filters
 
+_STUDY_TRACKS = {AB_TRACK, BISECT_TRACK, CAPACITY_TRACK, TUNE_TRACK}
+_USUAL_TRACKS = {"nightly", DEFAULT_TRACK}
+
 
 def sweep_or_run(history: History, word: str) -> SweepRecord | RunRecord:
     """The start of a sweep's id also starts its runs' ids, so the sweep is tried first."""
@@ -42,13 +45,27 @@ def chosen_by(history: History, words: Sequence[str]) -> Filters:
 
 def outside_studies(history: History, filters: Filters) -> Filters:
     """Without the runs of the studies, unless the filters name a track, a sweep, a series or a run."""
-    if any(term.key in ("track", "sweep", "series", "run") for term in filters.terms):
+    if _settles_tracks(filters) or not history.series(Filters().where(track=sorted(_STUDY_TRACKS))):
         return filters
-    studies = {AB_TRACK, BISECT_TRACK, CAPACITY_TRACK, TUNE_TRACK}
-    if not history.series(Filters().where(track=sorted(studies))):
-        return filters
-    others = {sweep.track for sweep in history.sweeps()} - studies
+    others = {sweep.track for sweep in history.sweeps()} - _STUDY_TRACKS
     return filters.where(track=sorted(others) or DEFAULT_TRACK)
+
+
+def in_usual_tracks(history: History, filters: Filters, *, with_capacity: bool) -> tuple[Filters, list[str]]:
+    """As `outside_studies`, but only `nightly` and `default` if a run of those matches. Also gives the tracks left out.
+
+    Any other track may be a pull request's, whose code nobody runs yet.
+    """
+    if _settles_tracks(filters):
+        return filters, []
+    wanted_studies = {CAPACITY_TRACK} if with_capacity else set()
+    tracks = {series.track for series in history.series(filters)} - (_STUDY_TRACKS - wanted_studies)
+    chosen = tracks & (_USUAL_TRACKS | wanted_studies) or tracks
+    return filters.where(track=sorted(chosen) or DEFAULT_TRACK), sorted(tracks - chosen)
+
+
+def _settles_tracks(filters: Filters) -> bool:
+    return any(term.key in ("track", "sweep", "series", "run") for term in filters.terms)
 
 
 def kept_apart(history: History, a: Filters, b: Filters) -> tuple[Filters, Filters]:

@@ -1,4 +1,4 @@
-"""`best` among points whose answers differ."""
+"""`best` among points that should not win: those whose answers differ, that broke, or that ran other code."""
 
 import pytest
 
@@ -61,3 +61,22 @@ def test_other_models_and_a_measured_agreement_raise_no_doubt():
         point(3, 400, output=OTHER, agreement=98, settings=BF16),
     )
     assert picks() == ([(400, False), (300, False), (200, False)], "")
+
+
+def test_tracks_never_compete_and_a_pull_requests_counts_only_when_named():
+    def fastest(**filters):
+        return [(row["track"], row["cores"], row["fps"]) for row in api.best(**filters) if row["pick"] == "fastest"]
+
+    store(nightly([300], prefix="pr", track="pr-7", cores=4))
+    assert fastest() == [("pr-7", 4, 300)]
+    store(nightly([100], ending=1, cores=4), nightly([120], ending=1, slot=1, cores=8))
+    assert fastest() == [("nightly", 8, 120)]
+    assert api.best().notes == ["Other tracks are left out; to ask about one, add track=NAME: pr-7."]
+    assert fastest(track=["nightly", "pr-7"]) == [("pr-7", 4, 300), ("nightly", 8, 120)]
+
+
+def test_a_point_that_has_broken_since_is_picked_only_if_no_other_will_do():
+    store(nightly([100, 100], cores=4), nightly([200, {"status": "crashed"}], slot=1, cores=8))
+    found, notes = picks()
+    assert (found, "broke in their newest sweep" in notes) == ([(100, False)], True)
+    assert picks(cores=8)[0] == [(200, False)]
