@@ -14,6 +14,8 @@ from axsweep.errors import UserError
 # Not under $TMPDIR, which differs between users and between Slurm jobs.
 _DEFAULT_PATH = "/tmp/axsweep.lock"
 _LOOK_AGAIN_S = 5.0
+_SAY_AGAIN_S = 600.0  # two sweeps take turns run by run, and each would otherwise announce every wait
+_said_at: dict[str, float] = {}
 
 
 def try_lock(descriptor: int) -> bool:
@@ -37,7 +39,10 @@ def _open(path: str) -> int:
 def _wait_for(descriptor: int, path: str, say: Callable[[str], None]) -> None:
     """Says who holds the lock, and says so again if that changes, as when the holder is suspended."""
     taken, holder = threading.Event(), _describe_holder(descriptor)
-    say(f"Another axsweep is using this machine; waiting for its lock, {path}\n{holder}".rstrip())
+    message = f"Another axsweep is using this machine; waiting for its lock, {path}\n{holder}".rstrip()
+    if message not in _said_at or time.monotonic() - _said_at[message] > _SAY_AGAIN_S:
+        _said_at[message] = time.monotonic()
+        say(message)
 
     def follow(known: str) -> None:
         while not taken.wait(_LOOK_AGAIN_S):

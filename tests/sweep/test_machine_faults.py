@@ -7,12 +7,14 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import threading
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 import axsweep as api
+from axsweep.host.lock import machine_lock
 from tests.store.databases import obey_permissions
 from tests.sweep.builders import BRIEF, DB, GOOD, gated_recipe, recipe, rows, start, wait_until
 
@@ -97,6 +99,17 @@ def test_those_who_wait_are_told_of_a_suspended_holder():
         finish(holder)
     assert f"process {holder.pid} of user {getpass.getuser()}, running since 2" in said
     assert ("is stopped" in said, "hunter2" in said) == (True, False)
+
+
+def test_a_process_that_waits_for_the_same_holder_again_says_so_only_once():
+    said = []
+    for _ in range(3):
+        holder = ExitStack()
+        holder.enter_context(machine_lock(said.append))
+        threading.Timer(0.2, holder.close).start()
+        with machine_lock(said.append):
+            pass
+    assert len(said) == 1
 
 
 @pytest.mark.parametrize("command", ["plan", "check", "export", "resume", "report"])
