@@ -30,3 +30,4 @@ class FramePreview:
     seen_text: str
     result_text: str
     answers: list[Answer] = field(default_factory=list)
+    crop_text: str = ""  # describes the first crop, as the model in `for_each` gets it

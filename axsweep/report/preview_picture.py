@@ -35,7 +35,7 @@ def _frame_row(number: int, preview: FramePreview, names: Names) -> Image.Image:
     top = _GAP + _LINE
     bottom = top + max(preview.frame.height, preview.seen.height if preview.seen else 0)
     width = max(left + max(preview.frame.width, 420), _GAP + len(crops) * _CROP_CELL) + _GAP
-    row = Image.new("RGB", (width, bottom + (_CROP_CELL + 2 * _LINE if crops else 0)), _PAPER)
+    row = Image.new("RGB", (width, bottom + (_CROP_CELL + 3 * _LINE if crops else 0)), _PAPER)
     draw = ImageDraw.Draw(row)
     draw.text((_GAP, _GAP), seen_text, _INK, _FONT)
     if preview.seen:
@@ -48,6 +48,8 @@ def _frame_row(number: int, preview: FramePreview, names: Names) -> Image.Image:
         row.paste(crop, (x, y))
         caption = f"{place + 1}: {names.of_crop(answer.crop_label) or ''}"[:18] + f"\n{_score(answer.crop_score)}"
         draw.text((x, y + _CROP_CELL - _GAP + 2), caption, _color(answer), _FONT)
+    if crops:
+        draw.text((_GAP, row.height - _LINE), f"First crop's input: {preview.crop_text}", _INK, _FONT)
     return row
 
 

@@ -32,7 +32,7 @@ def preview_table(frames: Sequence[FramePreview], names: Names) -> Table:
     notes = [] if rows else [f"The pipeline gives no boxes or classes ({frames[0].result_text}); {advice}."]
     if any(answer.crop and answer.crop_label is None for each in frames for answer in each.answers):
         notes.append("The crops get no class; if they should, set model.for_each.postprocess.kind=top_k.")
-    return Table([Column("frame"), *columns], rows, notes=notes)
+    return Table([Column("frame", for_people=bool(rows)), *columns], rows, notes=notes)
 
 
 def _row(answer: Answer, names: Names) -> dict[str, Any]:

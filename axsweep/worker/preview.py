@@ -35,9 +35,11 @@ def _preview(pipeline: Operator, context: FrameContext) -> FramePreview:
     """The answers are those of the last step that gives boxes or classes, since a later one may only count them."""
     value, frame = context.picture, _picture(context.image(), FRAME_BOUNDS)
     seen, seen_text, crops, answers = None, "", list[Picture | None](), list[Answer]()
+    crop_text = ""
     for step in pipeline.steps:
         if step.kind == "device" and isinstance(step, Each):
             crops = crops or [_as_seen(each.result, CROP_BOUNDS) for each in value[:MOST_CROPS]]
+            crop_text = crop_text or (_described(value[0].result) if value else "")
         elif step.kind == "device" and not seen_text:
             seen, seen_text = _as_seen(value, FRAME_BOUNDS), _described(value)
         value = run_steps([step], value, context)
@@ -45,7 +47,7 @@ def _preview(pipeline: Operator, context: FrameContext) -> FramePreview:
             answers = found
     if len(crops) == min(len(answers), MOST_CROPS):  # or a step has dropped some, and nothing tells which
         answers[: len(crops)] = [replace(answer, crop=crop) for answer, crop in zip(answers, crops, strict=False)]
-    return FramePreview(list(context.size), frame, seen, seen_text, _described(value), answers)
+    return FramePreview(list(context.size), frame, seen, seen_text, _described(value), answers, crop_text)
 
 
 def _answers_in(value: Any, context: FrameContext) -> list[Answer] | None:

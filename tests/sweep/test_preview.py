@@ -50,6 +50,12 @@ def test_boxes_that_were_left_in_the_models_pixels_are_drawn_in_the_frames():
     assert (frame.seen, [answer.box for answer in frame.answers]) == (None, [[76, 8, 116, 24]])
 
 
+def test_the_second_models_input_is_described_too():
+    classify = op.for_each(op.resize(8, 8), op.to_tensor(scale=0), op.device(lambda crop: crop))
+    (frame,) = preview_frames(op.seq(lambda _: np.array([[76, 8, 116, 24, 0.75, 1]]), classify), [quadrants(128, 64)])
+    assert frame.crop_text == "float32 [1,3,8,8] from 0 to 0"
+
+
 def test_a_pipeline_that_breaks_draws_nothing():
     table = api.preview(model=recipe("bad.py", "return lambda frame: 1 / 0"), quiet=True)
     assert (table.exit_code, "ZeroDivisionError" in table.notes[-1], Path("results").exists()) == (3, True, False)
