@@ -6,7 +6,7 @@ from functools import cache
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.metrics import CATALOGUE, Metric
-from axsweep.records.schema import UNITS_CHANGES, UnitsChange
+from axsweep.records.schema import HEADLINE_METRICS, UNITS_CHANGES, UnitsChange
 from axsweep.records.user_metrics import USER_PREFIX, short_name, user_metric_named
 
 _UNMAPPED = re.compile(r"\w+\.v\d+\..+")
@@ -20,7 +20,10 @@ def metric_named(name: str) -> Metric:
         return user_metric_named(name)
     if _UNMAPPED.fullmatch(name):
         return Metric(name, "", None, "A number of the result that no schema version maps")
-    raise UserError(f"unknown metric {name}; {suggestion(name, CATALOGUE)}")
+    # By spelling alone, `latency` is nearer to latency_count than to latency_p50_ms.
+    usual = [metric for metric in HEADLINE_METRICS if metric.startswith(f"{name}_")]
+    hint = f"did you mean {' or '.join(usual)}?" if usual else suggestion(name, CATALOGUE)
+    raise UserError(f"unknown metric {name}; {hint}")
 
 
 def meanings(name: str, user_metrics: Sequence[str] = ()) -> list[str]:

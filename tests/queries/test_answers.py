@@ -92,6 +92,7 @@ def test_history_says_when_nothing_matches(axsweep):
     store(nightly([100]))
     assert as_json(axsweep, "history", "fps", "model=absent", expect=4) == []
     assert "did you mean fps?" in axsweep("history", "fsp", expect=2).stderr
+    assert "did you mean latency_p50_ms or" in axsweep("history", "latency", expect=2).stderr
 
 
 def test_compare_gives_intervals_stages_counters_and_what_else_differs(axsweep):
