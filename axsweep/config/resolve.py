@@ -18,12 +18,10 @@ from axsweep.config.rules import faults_in, secret_faults
 from axsweep.config.search_path import BLANK
 from axsweep.config.yaml_file import listed
 from axsweep.errors import Faults, UserError
-from axsweep.records.model import Model
+from axsweep.records.model import NESTED_MODEL, Model
 from axsweep.records.point import NAMED_SECTIONS, with_setting
 from axsweep.records.redact import redactor
 from axsweep.records.typed import build, flatten
-
-_NESTED = "model.for_each"
 
 
 class Resolver:
@@ -67,7 +65,7 @@ class Resolver:
             config = _with_absolute_paths(build(Config, tree))
         except Faults as error:
             faults += error.faults
-            config = with_cameras(_sound_part(tree), [])
+            config = with_cameras(_valid_part(tree), [])
         else:
             config = with_cameras(config, faults)
             faults += faults_in(config)
@@ -79,9 +77,9 @@ class Resolver:
     def _tree_with_nested_model(self, assignment: Assignment) -> dict[str, Any]:
         """`model.for_each` may name a config or a file. That is read as `model=` would read it."""
         inner = {
-            key.replace(_NESTED, "model", 1): assignment[key] for key in assignment if key.startswith(f"{_NESTED}.")
+            key.replace(NESTED_MODEL, "model", 1): assignment[key] for key in assignment if key.startswith(f"{NESTED_MODEL}.")
         }
-        outer = {key: value for key, value in assignment.items() if not key.startswith(f"{_NESTED}.")}
+        outer = {key: value for key, value in assignment.items() if not key.startswith(f"{NESTED_MODEL}.")}
         tree = self._tree(outer)
         if not (isinstance(tree.get("model"), dict) and isinstance(name := tree["model"].get("for_each"), str)):
             return self._tree(assignment) if inner else tree
@@ -89,10 +87,10 @@ class Resolver:
         try:
             nested = self._tree(shared | {"model": name} | inner)["model"]
         except UserError as error:
-            raise type(error)(str(error).replace("model=", f"{_NESTED}=", 1)) from None
+            raise type(error)(str(error).replace("model=", f"{NESTED_MODEL}=", 1)) from None
         if nested.get("recipe") or nested.get("for_each"):
             raise UserError(
-                f"{_NESTED}={name} must be one model, not a recipe or a cascade; write the whole as a recipe"
+                f"{NESTED_MODEL}={name} must be one model, not a recipe or a cascade; write the whole as a recipe"
             )
         return tree | {"model": tree["model"] | {"for_each": nested}}
 
@@ -121,15 +119,16 @@ class Resolver:
         return option
 
 
-def _sound_part(tree: dict[str, Any]) -> Config:
-    sound = {}
+def _valid_part(tree: dict[str, Any]) -> Config:
+    """The config without its faulty sections, so that the files of the others can still be checked."""
+    valid = {}
     for key, value in tree.items():
         with contextlib.suppress(Faults):
             build(Config, {key: value})
-            sound[key] = value
-    if "backend" not in sound:  # without which there is no telling how the model should load
-        sound.pop("model", None)
-    return _with_absolute_paths(build(Config, sound))
+            valid[key] = value
+    if "backend" not in valid:  # without which there is no telling how the model should load
+        valid.pop("model", None)
+    return _with_absolute_paths(build(Config, valid))
 
 
 def _assign(tree: dict[str, Any], path: tuple[str, ...], value: Any) -> None:
@@ -185,7 +184,7 @@ def _absolute(path: str | None) -> str | None:
 def _with_absolute_paths(config: Config) -> Config:
     python = config.backend.python
     if nested := config.model.for_each:
-        config = with_setting(config, f"{_NESTED}.path", _absolute(nested.path))
+        config = with_setting(config, f"{NESTED_MODEL}.path", _absolute(nested.path))
     return replace(
         config,
         model=replace(config.model, path=_absolute(config.model.path), recipe=_absolute(config.model.recipe)),

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import axsweep
 from axsweep.errors import UserError
+from axsweep.file_hash import file_sha256
 from axsweep.frame_folders import frame_files
+from axsweep.records.model import NESTED_MODEL
 from axsweep.records.point import Point, setting_at, with_setting
 
 DEMO = "demo://"
-NESTED_MODEL = "model.for_each"  # a role, as "model" and "video" are
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,7 @@ class InputFile:
     def hashed(self) -> "InputFile":
         """With one file, the hash is the one that `sha256sum` gives."""
         try:
-            stamp, digests = _stamp(self.paths), []
-            for path in _with_frames(self.paths):
-                with open(path, "rb") as file:
-                    digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+            stamp, digests = _stamp(self.paths), list(map(file_sha256, _with_frames(self.paths)))
         except OSError as error:
             raise UserError(f"{shown_path(error.filename or self.paths[0])}: {error.strerror}") from None
         sha256 = digests[0] if len(digests) == 1 else hashlib.sha256(" ".join(digests).encode()).hexdigest()

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from axsweep.inputs.files import NESTED_MODEL, InputFile
+from axsweep.inputs.files import InputFile
+from axsweep.records.model import NESTED_MODEL
 from axsweep.records.run import Outcome, RunRecord, SweepRecord
 from axsweep.records.spec import RunSpec
 from axsweep.records.typed import plain

@@ -38,6 +38,11 @@ class Ended(NamedTuple):
     log: str
     paused_s: float = 0.0  # how long the worker, or the whole host, stood still
 
+    @property
+    def outcome(self) -> Outcome:
+        """What became of the first task."""
+        return self.outcomes[0] if self.outcomes else self.ending
+
 
 def _environment(extra: Mapping[str, str]) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in WITHHELD}

@@ -70,4 +70,4 @@ def _in_worker(do: str, point: Point, job: Job, lock_fd: int) -> tuple[Outcome, 
         env=job.spec.environment(point),
         directory=job.spec.directory,
     )
-    return [*ended.outcomes, ended.ending][0], ended.log
+    return ended.outcome, ended.log

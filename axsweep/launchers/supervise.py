@@ -119,7 +119,7 @@ def measuring_worker(
 def record_of(job: Job, machine: Machine, started_at: str, ended: Ended, typed_urls: Mapping[str, str]) -> RunRecord:
     """Raises UserError if the result's schema is unknown."""
     url = reveal(job.spec.point.video.path or "", typed_urls)
-    record = job.record(machine, started_at, *scrub([*ended.outcomes, ended.ending][0], ended.log, job.spec, url))
+    record = job.record(machine, started_at, *scrub(ended.outcome, ended.log, job.spec, url))
     if record.result is not None:
         schema_of(record.producer, record.schema_version)
     return record

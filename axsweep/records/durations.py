@@ -54,7 +54,6 @@ def default_timeout(point: Point) -> float:
     draining_s = 3 * _SLOW_FRAME_S * (point.cores or _DEFAULT_WINDOW)
     live_s = 3 * _live_seconds(point, _SLOW_RATE) + _SLOW_FRAME_S * (point.cameras or 0)
     return round(_SLOW_START_S + draining_s + live_s + sum(allowance(*bounds) for bounds in _passes(point)), 1)
-    return round(_SLOW_START_S + draining_s + sum(allowance(*bounds) for bounds in _passes(point)), 1)
 
 
 def parse_age(text: str) -> timedelta | None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from axsweep.records.typed import Fraction, Name, PositiveFloat, PositiveInt, Rule
 
+NESTED_MODEL = "model.for_each"  # its key, and the role of its file beside "model" and "video"
 Color = Literal["rgb", "bgr", "gray"]
 Layout = Literal["nchw", "nhwc"]
 Flavor = Literal["v5", "v7", "v8", "v10", "obb", "yolox", "rtdetr", "detr", "ssd", "yunet"]

@@ -96,7 +96,7 @@ class RunRecord:
     model: Name
     video: Name
     cores: PositiveInt | None
-    track: Name = "default"
+    track: Name = DEFAULT_TRACK
     backend: Name | None = None
     budget: Name | None = None
     repeat: Count = 0

@@ -12,9 +12,8 @@ from axsweep.records.typed import plain, with_leaves
 
 def digest(value: Any) -> str:
     """A short, stable identifier of JSON data. 2.0 is 2, since tools such as jq rewrite the one as the other."""
-    return hashlib.sha256(json.dumps(with_leaves(plain(value), _whole_number), sort_keys=True).encode()).hexdigest()[
-        :16
-    ]
+    text = json.dumps(with_leaves(plain(value), _whole_number), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _whole_number(value: Any) -> Any:

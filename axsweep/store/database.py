@@ -28,7 +28,7 @@ class QueryLimits:
 
     def __init__(self) -> None:
         self.recursive = False
-        self.passed: UserError | None = None  # why `should_stop` said so
+        self.fault: UserError | None = None  # the limit for which `should_stop` said yes
         self._rows: list[Row] = []
         self._started = self._checked = time.monotonic()
         self._rows_at_check, self._memory_at_last_row = -1, 0
@@ -66,10 +66,10 @@ class QueryLimits:
         if self._rows_at_check != len(self._rows):
             self._rows_at_check, self._memory_at_last_row = len(self._rows), memory
         if memory - self._memory_at_last_row > MAX_WORKING_MB * 1e6:
-            self.passed = UserError(f"the query needs over {MAX_WORKING_MB:,} MB of working space; {_REMEDY}")
+            self.fault = UserError(f"the query needs over {MAX_WORKING_MB:,} MB of working space; {_REMEDY}")
         elif self.out_of_time():
-            self.passed = self.too_slow()
-        return self.passed is not None
+            self.fault = self.too_slow()
+        return self.fault is not None
 
 
 def _size(value: Any) -> int:

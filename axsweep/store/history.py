@@ -181,7 +181,7 @@ def open_history(
     """
     with ExitStack() as stack:
         database = stack.enter_context(closing(_database(location, create, wait_s, read_only)))
-        refusal = None
+        why_read_only = None
         try:
             migrate(database, create=create)
         except HistoryReadOnly as error:
@@ -191,9 +191,9 @@ def open_history(
             from tempfile import TemporaryDirectory
 
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="axsweep-")))
-            database, refusal = stack.enter_context(closing(database.copy_into(folder))), error
+            database, why_read_only = stack.enter_context(closing(database.copy_into(folder))), error
             migrate(database, create=False)
-        yield History(database, refusal)
+        yield History(database, why_read_only)
 
 
 def _database(location: Location, create: bool, wait_s: float, read_only: bool) -> Database:

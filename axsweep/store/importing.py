@@ -16,7 +16,7 @@ from axsweep.store.grouping import Grouper
 from axsweep.store.history import open_history
 from axsweep.store.lines import UNNAMED, Line
 from axsweep.store.location import Location
-from axsweep.store.sources import SourceReader, refusal
+from axsweep.store.sources import SourceReader, nothing_imported
 from axsweep.store.table_rows import Spelling
 from axsweep.store.tables import RUN, one_of
 from axsweep.store.writing import BATCH_RUNS, Writer
@@ -92,4 +92,5 @@ def _check_same(place: str, run: RunRecord, known: RunRecord) -> None:
     masked = redactor().record(run) if differing else run  # as it would have been stored
     if differing := [name for name in differing if not same_but_for_masks(getattr(masked, name), getattr(known, name))]:
         remedy = "a stored run is never changed, so give this one an id of its own if it is another run"
-        raise refusal(place, f"there is already a run {run.id}, which differs in {', '.join(differing)}; {remedy}")
+        fault = f"there is already a run {run.id}, which differs in {', '.join(differing)}"
+        raise nothing_imported(place, f"{fault}; {remedy}")

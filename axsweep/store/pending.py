@@ -96,6 +96,7 @@ class SpoolDrainer:
         return 0.1 if self._failing else PATIENCE_S
 
     def store(self, *, first: bool = False, last: bool = False) -> None:
+        """`first` also tells the history of the planned sweeps. `last` waits for it even if it has been failing."""
         try:
             drain(self._location, self._say, PATIENCE_S if last else self._wait_s, sweeps=first)
         except HistoryError as error:

@@ -16,20 +16,20 @@ from axsweep.store.filters import Filters
 from axsweep.store.history import open_history
 from axsweep.store.lines import REFUSALS, Line, is_bare, lines_of, read_line, take_refusals
 from axsweep.store.location import is_url, locate
+from axsweep.store.sqlite import SQLITE_HEADER
 from axsweep.store.table_rows import Spelling, table_lines
 
 STANDARD_INPUT = "-"
 MOST_NOTES = 10
-_SQLITE_HEADER = b"SQLite format 3\0"
 _JSON_SUFFIXES = (".json", ".jsonl")
 _TABLE_SUFFIXES = (".csv", ".tsv")
+_DATE_KEYS = ("started_at", "timestamp", "date")
 _BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"  # spaces and byte order marks
 
 Placed = tuple[str, Line]  # with where it is, for messages
-_DATE_KEYS = ("started_at", "timestamp", "date")
 
 
-def refusal(place: str, cause: object) -> UserError:
+def nothing_imported(place: str, cause: object) -> UserError:
     return UserError(f"nothing was imported: {place}: {cause}")
 
 
@@ -52,7 +52,7 @@ class SourceReader:
                 yield from self._folder(Path(source))
             else:
                 with open(source, "rb") as stream:
-                    is_history = stream.peek().startswith(_SQLITE_HEADER)
+                    is_history = stream.peek().startswith(SQLITE_HEADER)
                     yield from self._history(source) if is_history else self._stream(Path(source), stream)
         except OSError as error:
             raise UserError(f"can't read {error.filename or source}: {error.strerror}") from None
@@ -65,7 +65,7 @@ class SourceReader:
                 yield self._line(place, document, self._dated(place, document, path, self._given))
             return
         for place, fields in self._rows(name, stream.read()):
-            yield self._line(place, fields, self._given, typed=True)
+            yield self._line(place, fields, self._given, from_table=True)
 
     def _rows(self, name: str, data: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
         try:
@@ -88,7 +88,7 @@ class SourceReader:
                     _, line = self._line(place, document, dated if "started_at" in document else self._given | dated)
                     if is_bare(document) and (other := bare_by_time.setdefault(line.run.started_at, path)) != path:
                         fix = "import each point's files by name, with its own words; name repeats together"
-                        raise refusal(place, f"{other} has the same date, so they may be different points; {fix}")
+                        raise nothing_imported(place, f"{other} has the same date, so they may be different points; {fix}")
                     yield place, line
 
     def _history(self, source: str) -> Iterator[Placed]:
@@ -106,7 +106,7 @@ class SourceReader:
             try:
                 self.refusals += take_refusals(document)
             except UserError as error:
-                raise refusal(place, error) from None
+                raise nothing_imported(place, error) from None
             if has_run:
                 yield place, document
 
@@ -120,18 +120,18 @@ class SourceReader:
                 return given
             dates = read_dates({text: "its date"}, self._spelling.date_order, self._spelling.zone)
         except UserError as error:
-            raise refusal(place, error) from None
+            raise nothing_imported(place, error) from None
         return given | {"started_at": dates[text]}
 
-    def _line(self, place: str, document: dict[str, Any], given: dict[str, Any], *, typed: bool = False) -> Placed:
+    def _line(self, place: str, document: dict[str, Any], given: dict[str, Any], *, from_table: bool = False) -> Placed:
         try:
             line = read_line(document, given)
         except UserError as error:
-            raise refusal(place, error) from None
+            raise nothing_imported(place, error) from None
         for name, value in implausible_numbers(line.run).items():
             fault = f"{name} is {value:g}, which no run can measure"
-            if typed or "settings" not in document:
-                raise refusal(place, f"{fault}; correct it, or leave it out")
+            if from_table or "settings" not in document:
+                raise nothing_imported(place, f"{fault}; correct it, or leave it out")
             # An export must come back whole, whatever its history took in.
             self._note(place, f"{fault}, so it counts as missing")
         return place, line
@@ -147,7 +147,7 @@ def _documents(name: str, stream: io.BufferedReader) -> Iterator[tuple[str, dict
         for document in documents:
             yield f"{name}, {documents.place}", document
     except UserError as error:
-        raise refusal(f"{name}, {documents.place}", error) from None
+        raise nothing_imported(f"{name}, {documents.place}", error) from None
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

@@ -17,6 +17,7 @@ from axsweep.errors import UserError
 from axsweep.store.database import ONLY_READS, Database, Purpose, QueryLimits, Row
 from axsweep.store.errors import HistoryError, HistoryReadOnly, HistoryUnavailable
 
+SQLITE_HEADER = b"SQLite format 3\0"  # every database file starts with this
 # SQLite's own wait is deaf to Ctrl-C, so it is kept short and repeated.
 _WAIT_STEP_S = 0.25
 _CACHE_KIB = 64 * 1024
@@ -135,7 +136,7 @@ class SQLite(Database):
                 rows = limits.fetch(cursor)
             except sqlite3.Error as error:
                 if _code(error) == sqlite3.SQLITE_INTERRUPT:
-                    raise limits.passed or KeyboardInterrupt from None
+                    raise limits.fault or KeyboardInterrupt from None
                 if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL):
                     raise
                 wrote = _code(error) in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY)

@@ -13,7 +13,6 @@ from axsweep.groups import grouped
 from axsweep.host.lock import machine_lock
 from axsweep.inputs.files import (
     DEMO,
-    NESTED_MODEL,
     InputFile,
     declared_files,
     demo_folder,
@@ -23,7 +22,7 @@ from axsweep.inputs.files import (
 )
 from axsweep.launchers.process import run_worker
 from axsweep.model_formats import folder_fault
-from axsweep.records.model import Model
+from axsweep.records.model import NESTED_MODEL, Model
 from axsweep.records.point import Point, Video
 from axsweep.records.run import Outcome
 from axsweep.records.typed import plain
@@ -85,8 +84,8 @@ def _make_demo(lock_fd: int) -> None:
     model, clip = (demo_folder() / name for name in _DEMO_FILES)
     if not (model.exists() and clip.exists()):
         task = {"do": "make_demo", "point": plain(Point(Model(path=str(model)), Video(path=str(clip))))}
-        ended = run_worker([task], timeout_s=_LOAD_ALLOWANCE_S, lock_fd=lock_fd)
-        if (outcome := [*ended.outcomes, ended.ending][0]).status != "ok":
+        outcome = run_worker([task], timeout_s=_LOAD_ALLOWANCE_S, lock_fd=lock_fd).outcome
+        if outcome.status != "ok":
             raise UserError(f"cannot make the demo in {model.parent}: {outcome.error}; set XDG_CACHE_HOME to move it")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from axsweep.errors import UserError
 from axsweep.formatting import counted
 from axsweep.launchers import Job
-from axsweep.records.run import RunRecord
+from axsweep.records.run import DEFAULT_TRACK, RunRecord
 from axsweep.records.series import series_of
 from axsweep.store import Filters, HistoryError, Location, open_history
 from axsweep.sweep.loop import RunLoop
@@ -66,7 +66,7 @@ def confirm(rounds: Iterable[Sequence[RunRecord]], loop: RunLoop) -> list[str]:
 
 def confirm_sweep(plan: Plan, loop: RunLoop) -> None:
     """Give a later `check` its evidence. The sweep's own runs are made, so a refusal here is only reported."""
-    if not plan.confirm or plan.sweep.track == "default":
+    if not plan.confirm or plan.sweep.track == DEFAULT_TRACK:
         return
     from axsweep.gate.confirm import suspect_rounds
     from axsweep.gate.verdicts import Options

@@ -13,7 +13,7 @@ from axsweep.launchers.passwords import VARIABLE, reveal
 from axsweep.records.durations import default_timeout
 from axsweep.records.point import Point, Video
 from axsweep.records.redact import redact
-from axsweep.records.run import SweepRecord, timestamp
+from axsweep.records.run import DEFAULT_TRACK, SweepRecord, timestamp
 from axsweep.records.spec import RunSpec
 from axsweep.sweep.checks import check_inputs
 from axsweep.sweep.naming import series_key, with_names
@@ -69,7 +69,7 @@ def draft_plan(configs: Sequence[ResolvedConfig], faults: list[str], *, distinct
         machine = machine or pool
     except UserError as error:
         faults.append(str(error))
-    sweep = SweepRecord(new_sweep_id(), first.track or "default", machine or host_name(), timestamp(), sum(repeats))
+    sweep = SweepRecord(new_sweep_id(), first.track or DEFAULT_TRACK, machine or host_name(), timestamp(), sum(repeats))
     try:
         specs = at_revisions(specs, sweep.id)
     except UserError as error:
@@ -121,7 +121,7 @@ def _specs(configs: Sequence[ResolvedConfig], faults: list[str], distinct: bool)
                 faults.append(f"backend.{name} only says how to read a result, so it cannot be swept")
         tags = {name: redact(text) for name, text in config.tags.items()}
         timeout_s = config.timeout or default_timeout(point)
-        specs[key] = RunSpec(point, timeout_s, directory, config.launcher, tags, config.overridden)
-        specs[key] = replace(specs[key], reference=_reference(config, point))
+        reference = _reference(config, point)
+        specs[key] = RunSpec(point, timeout_s, directory, config.launcher, tags, config.overridden, reference)
         repeats[key] = config.repeats
     return list(specs.values()), list(repeats.values())

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from axsweep.host.machine import cpu_model, host_name
-from axsweep.records.run import RunRecord, SweepRecord, timestamp
+from axsweep.records.run import DEFAULT_TRACK, RunRecord, SweepRecord, timestamp
 from axsweep.records.typed import Name, PositiveInt, build
 from axsweep.store import open_history
 from axsweep.store.pending import store_pending
@@ -15,7 +15,7 @@ from axsweep.sweep.stored_runs import input_changes, measured_elsewhere, plan_ag
 
 @dataclass(frozen=True)
 class _Options:
-    track: Name = "default"
+    track: Name = DEFAULT_TRACK
     repeats: PositiveInt = 1
 
 

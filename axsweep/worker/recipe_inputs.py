@@ -1,7 +1,6 @@
 """Find what a recipe has used besides its own file: local modules, other models, and packages."""
 
 import ast
-import hashlib
 import os
 import sys
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from axsweep.errors import UserError
+from axsweep.file_hash import file_sha256
 from axsweep.records.model import Model
 from axsweep.records.recipe_inputs import USES, WRITTEN, recipe_folder
 from axsweep.records.typed import flatten
@@ -48,13 +48,7 @@ class RecipeInputs:
         return [module for module in new if _file_of(module).name and not is_installed(_file_of(module))][:MOST_FILES]
 
     def _hash(self, path: Path) -> str:
-        if self._began_s <= path.stat().st_mtime <= time.time():
-            return WRITTEN
-        digest = hashlib.sha256()
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-        return digest.hexdigest()
+        return WRITTEN if self._began_s <= path.stat().st_mtime <= time.time() else file_sha256(path)
 
 
 def _file_of(module: object) -> Path:

@@ -43,9 +43,9 @@ _CLAIM = "claim.json"
 
 
 @dataclass
-class _Flight:
+class _QueuedJob:
     job: Job
-    job_id: str
+    slurm_id: str
     give_up_at: float = math.inf
     reason: str = ""
 
@@ -89,18 +89,18 @@ class Coordinator:
     def __init__(self, request: Callable[[Job], dict[str, str]], parallel: int, context: LaunchContext) -> None:
         self._request, self._parallel = request, parallel
         self._spool, self._say, self._stored = context.spool, context.say, context.stored
-        self._flights: dict[str, _Flight] = {}
+        self._queued: dict[str, _QueuedJob] = {}
         self._watch = QueueWatch()
 
     def run(self, jobs: Sequence[Job]) -> Generator[RunRecord, None, None]:
         try:
             queue = commands.queue()
             waiting = deque(job for job in jobs if not self._adopt(job, queue.get(job.id)))
-            while waiting or self._flights:
-                while waiting and len(self._flights) < self._parallel:
+            while waiting or self._queued:
+                while waiting and len(self._queued) < self._parallel:
                     self._submit(waiting.popleft())
                 time.sleep(POLL_S)
-                yield from self._landed()
+                yield from self._finished_records()
         except (KeyboardInterrupt, GeneratorExit):
             self._cancel([job.id for job in jobs])
             raise
@@ -114,7 +114,7 @@ class Coordinator:
         # Without submitit's file, the coordinator died while submitting, and the job has nothing to run.
         submitted = next(folder.glob("*_submitted.pkl"), None)
         if submitted:
-            self._flights[job.id] = _Flight(job, submitted.name.partition("_")[0])
+            self._queued[job.id] = _QueuedJob(job, submitted.name.partition("_")[0])
         elif state and state.state not in _ENDED:
             run_slurm("scancel", state.job_id)
         return bool(submitted)
@@ -140,48 +140,48 @@ class Coordinator:
         except submitit.core.utils.FailedJobError as error:
             sweep = job.sweep.id
             raise UserError(f"Slurm refused a job: {error}; go on later with `axsweep resume {sweep}`") from None
-        self._flights[job.id] = _Flight(job, submitted.job_id)
+        self._queued[job.id] = _QueuedJob(job, submitted.job_id)
 
-    def _landed(self) -> Iterator[RunRecord]:
-        queue = self._watch.look(self._flights)
-        for run_id, flight in list(self._flights.items()):
-            state = queue.get(run_id, QueueEntry(flight.job_id, "", "")) if queue is not None else None
+    def _finished_records(self) -> Iterator[RunRecord]:
+        queue = self._watch.look(self._queued)
+        for run_id, queued in list(self._queued.items()):
+            state = queue.get(run_id, QueueEntry(queued.slurm_id, "", "")) if queue is not None else None
             record = self._spool.record(run_id)
-            if record is None and state and (status := self._lost(flight, state)):
-                record = self._stored(run_id) or self._record_loss(flight, *status)
+            if record is None and state and (status := self._why_lost(queued, state)):
+                record = self._stored(run_id) or self._record_loss(queued, *status)
             elif record is None and state and state.state == "COMPLETED":
                 record = self._stored(run_id)
             if record:
-                del self._flights[run_id]
+                del self._queued[run_id]
                 shutil.rmtree(self._folder(run_id), ignore_errors=True)
                 yield record
 
-    def _lost(self, flight: _Flight, state: QueueEntry) -> tuple[Status, str] | None:
+    def _why_lost(self, queued: _QueuedJob, state: QueueEntry) -> tuple[Status, str] | None:
         """Why a job that has left no record never will, once that is certain."""
         now, name = time.monotonic(), state.state
         if name in ("PENDING", "SUSPENDED"):
-            flight.give_up_at = math.inf
-        if name == "PENDING" and state.reason not in (*_ORDINARY_WAITS, flight.reason):
-            flight.reason = state.reason
-            self._say(f"Slurm job {flight.job_id} is waiting: {state.reason}")
+            queued.give_up_at = math.inf
+        if name == "PENDING" and state.reason not in (*_ORDINARY_WAITS, queued.reason):
+            queued.reason = state.reason
+            self._say(f"Slurm job {queued.slurm_id} is waiting: {state.reason}")
         elif name in ("", "COMPLETED"):
-            flight.give_up_at = min(flight.give_up_at, now + _SHARED_FOLDER_LAG_S)
-            if now > flight.give_up_at:
+            queued.give_up_at = min(queued.give_up_at, now + _SHARED_FOLDER_LAG_S)
+            if now > queued.give_up_at:
                 return "crashed", f"ended and left no record; does every node share {self._spool.folder}?"
         elif name in _ENDED:
             return "timeout" if name in ("TIMEOUT", "DEADLINE") else "crashed", f"ended as {name}"
         elif name == "RUNNING":
-            flight.give_up_at = min(flight.give_up_at, now + flight.job.spec.longest_s + 2 * SLACK_S)
-        return ("timeout", "outlasted its time limit") if now > flight.give_up_at else None
+            queued.give_up_at = min(queued.give_up_at, now + queued.job.spec.longest_s + 2 * SLACK_S)
+        return ("timeout", "outlasted its time limit") if now > queued.give_up_at else None
 
-    def _record_loss(self, flight: _Flight, status: Status, cause: str) -> RunRecord:
-        job, folder = flight.job, self._folder(flight.job.id)
+    def _record_loss(self, queued: _QueuedJob, status: Status, cause: str) -> RunRecord:
+        job, folder = queued.job, self._folder(queued.job.id)
         record = job.record(Machine(job.machine or "slurm", pool=job.machine), timestamp(), Outcome(status))
         with contextlib.suppress(OSError):
             record = build(RunRecord, json.loads((folder / _CLAIM).read_bytes()))
-        with contextlib.suppress(OSError), open(folder / f"{flight.job_id}_0_log.out", "rb") as log:
+        with contextlib.suppress(OSError), open(folder / f"{queued.slurm_id}_0_log.out", "rb") as log:
             record = replace(record, log=read_log(log))
-        record = replace(record, status=status, error=f"Slurm job {flight.job_id} {cause}")
+        record = replace(record, status=status, error=f"Slurm job {queued.slurm_id} {cause}")
         self._spool.put_record(record)
         self._cancel([record.id])
         return record

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import fcntl
-import hashlib
 import importlib
 import os
 import re
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from axsweep.errors import UserError
-from axsweep.records.series import digest
+from axsweep.file_hash import file_sha256
 from axsweep.runtime.engines.model_file import model_files
 
 _COMPLETE = "complete"
@@ -36,13 +35,9 @@ def load_tensorrt(ort_libraries: Path) -> str:
 
 def cache_folder(base: str | None, model: Path, *ingredients: Any) -> Path:
     """ONNX Runtime names an engine after the model's file name and layers, so it would reuse one for new weights."""
-    hashes = []
-    for path in model_files(model):
-        hasher = hashlib.sha256()
-        with path.open("rb") as file:
-            while block := file.read(2**20):
-                hasher.update(block)
-        hashes.append(hasher.hexdigest())
+    from axsweep.records.series import digest  # slow to import, and no other device needs it
+
+    hashes = list(map(file_sha256, model_files(model)))
     environment = {
         name: value for name, value in os.environ.items() if name.startswith(("ORT_TENSORRT_", "NVIDIA_TF32"))
     }
