@@ -1,9 +1,10 @@
 """A model's config: its files, and the steps before and after it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
+from axsweep.errors import suggestion
 from axsweep.records.typed import Fraction, Name, PositiveFloat, PositiveInt, Rule
 
 NESTED_MODEL = "model.for_each"  # its key, and the role of its file beside "model" and "video"
@@ -80,3 +81,12 @@ class Model(ModelFile):
         """The keys that are set, and that only a pipeline built from this config would honour."""
         plain_file = Model(self.name, self.path, recipe=self.recipe, params=self.params)
         return [f"model.{key}" for key, value in vars(self).items() if value != getattr(plain_file, key)]
+
+
+def unknown_params(params: Iterable[str], arguments: Collection[str]) -> Iterator[str]:
+    """A fault for each of `model.params` that isn't among the keyword arguments of a recipe's `build_pipeline`."""
+    for name in params:
+        if name not in arguments:
+            example = f"give it one, as in build_pipeline(model_path, {name}=...)"
+            advice = suggestion(name, arguments) if arguments else example
+            yield f"model.params.{name}: build_pipeline has no such argument; {advice}"

@@ -1,11 +1,9 @@
 """Check a plan's inputs before anything is measured, and hash its files."""
 
-import ast
 import os
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from axsweep.errors import UserError
@@ -26,6 +24,7 @@ from axsweep.records.model import NESTED_MODEL, Model
 from axsweep.records.point import Point, Video
 from axsweep.records.run import Outcome
 from axsweep.records.typed import plain
+from axsweep.sweep.recipe_source import recipe_faults
 
 _LOAD_ALLOWANCE_S = 120.0
 # Once a fault is certain, a quick answer is worth more than a complete one.
@@ -59,9 +58,10 @@ def check_inputs(
                 files[path] = locate_file(path)
             except UserError as error:
                 faults.append(str(error))
-        for recipe in dict.fromkeys(point.model.recipe for point in points):
+        for recipe, users in grouped(points, lambda point: point.model.recipe).items():
             if recipe in files:
-                faults += _recipe_faults(files[recipe].paths[0])
+                params = dict.fromkeys(name for point in users for name in point.model.params)
+                faults += recipe_faults(files[recipe].paths[0], params)
         absent = {python for point in points if (python := point.backend.python) and not shutil.which(python)}
         faults += [f"backend.python={shown_path(python)}: no such program" for python in sorted(absent)]
         if here:
@@ -87,21 +87,6 @@ def _make_demo(lock_fd: int) -> None:
         outcome = run_worker([task], timeout_s=_LOAD_ALLOWANCE_S, lock_fd=lock_fd).outcome
         if outcome.status != "ok":
             raise UserError(f"cannot make the demo in {model.parent}: {outcome.error}; set XDG_CACHE_HOME to move it")
-
-
-def _recipe_faults(path: str) -> list[str]:
-    try:
-        source = Path(path).read_bytes()
-        ast.parse(source, path)
-    except OSError as error:
-        return [f"{shown_path(path)}: {error.strerror}"]
-    except SyntaxError as error:
-        return [f"{shown_path(path)}, line {error.lineno}: not valid Python: {error.msg}"]
-    except (ValueError, RecursionError, MemoryError) as error:
-        return [f"{shown_path(path)}: not valid Python: {error}"]
-    if b"build_pipeline" not in source and b"import *" not in source:
-        return [f"{shown_path(path)}: a recipe must define build_pipeline(model_path)"]
-    return []
 
 
 def _counter_faults(points: Sequence[Point]) -> list[str]:

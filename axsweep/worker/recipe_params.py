@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from axsweep.errors import UserError, suggestion
+from axsweep.errors import Faults, UserError
+from axsweep.records.model import unknown_params
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _SWITCHES = {"true": True, "false": False}
@@ -18,10 +19,8 @@ def keyword_arguments(build_pipeline: Callable[..., Any], params: Mapping[str, A
     parameters = list(inspect.signature(build_pipeline, follow_wrapped=False).parameters.values())
     named = {each.name: each for each in parameters[1:] if each.kind in _BY_NAME}
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
-    for name in params:
-        if name not in named and not takes_any:
-            advice = suggestion(name, named) if named else f"give it one, as in build_pipeline(model_path, {name}=...)"
-            raise UserError(f"model.params.{name}: build_pipeline has no such argument; {advice}")
+    if not takes_any and (faults := list(unknown_params(params, named))):
+        raise Faults(faults)
     for name, each in named.items():
         if name not in params and each.default is each.empty:
             raise UserError(f"build_pipeline needs {name}; give model.params.{name}=")

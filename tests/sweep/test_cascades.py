@@ -11,6 +11,7 @@ from onnx import helper
 import axsweep as api
 from axsweep.errors import UserError
 from axsweep.records.spec import settings_of
+from axsweep.sweep.recipe_source import recipe_faults
 from axsweep.worker.recipe_params import keyword_arguments
 from tests.runtime.builders import tensor_info, write_conv, write_echo, write_graph
 from tests.sweep.builders import BRIEF, configs, planned, provenance, rows, write
@@ -119,6 +120,29 @@ def test_a_param_that_the_recipe_lacks_or_needs_is_named():
         keyword_arguments(build_pipeline, {"sise": 1})
     with pytest.raises(UserError, match=r"give model.params.size="):
         keyword_arguments(build_pipeline, {})
+
+
+def test_planning_names_a_misspelt_param_without_running_the_recipe():
+    write("r.py", "raise SystemExit\ndef build_pipeline(path, size=1, *, name=None): ...\nbuild_pipeline(None)\n")
+    assert api.plan("model=r.py", "model.params.size=2", "model.params.name=a")
+    with pytest.raises(UserError, match=r"r.py: model.params.sise: .*did you mean size"):
+        api.plan("model=r.py", "model.params.sise=2")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def build_pipeline(path, **params): ...",
+        "@with_size\ndef build_pipeline(path): ...",
+        "def build_pipeline(path): ...\nbuild_pipeline = with_size(build_pipeline)",
+        "def build_pipeline(path): ...\nfrom other import build as build_pipeline",
+        "def build_pipeline(path): ...\nfrom other import *",
+        "def build_pipeline(path, /, size): ...",
+    ],
+)
+def test_planning_passes_a_param_that_the_recipe_may_take(source):
+    write("r.py", source)
+    assert recipe_faults("r.py", ["size"]) == []
 
 
 def test_a_preview_says_why_its_crops_have_no_class():
