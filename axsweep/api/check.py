@@ -21,7 +21,7 @@ from axsweep.api.table import Table
 from axsweep.errors import UserError
 from axsweep.gate import check as gate
 from axsweep.gate.verdicts import Limit, Options
-from axsweep.records.durations import parse_age
+from axsweep.records.ages import parse_age
 from axsweep.report.gate_table import gate_table
 from axsweep.report.junit import junit_xml
 from axsweep.store import History, Location, open_history, parse_filters

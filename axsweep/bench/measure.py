@@ -95,12 +95,16 @@ def benchmark_pipeline(
     if not cameras and (rate or live_only):
         raise ValueError("rate and live_only need cameras")
 
-    from axsweep.bench import live, passes, sampled
-    from axsweep.bench.turns import passes_in_turns
+    from axsweep.bench import passes, sampled
     from axsweep.runtime import profiler, scheduler
     from axsweep.runtime.ops.base import as_operator
     from axsweep.runtime.video.sampling import sample
     from axsweep.runtime.video.source import Footage
+
+    if cameras:
+        from axsweep.bench import live
+    if turns:
+        from axsweep.bench.turns import passes_in_turns
 
     @contextmanager
     def measuring(name: str) -> Iterator[None]:

@@ -77,7 +77,9 @@ class Resolver:
     def _tree_with_nested_model(self, assignment: Assignment) -> dict[str, Any]:
         """`model.for_each` may name a config or a file. That is read as `model=` would read it."""
         inner = {
-            key.replace(NESTED_MODEL, "model", 1): assignment[key] for key in assignment if key.startswith(f"{NESTED_MODEL}.")
+            key.replace(NESTED_MODEL, "model", 1): assignment[key]
+            for key in assignment
+            if key.startswith(f"{NESTED_MODEL}.")
         }
         outer = {key: value for key, value in assignment.items() if not key.startswith(f"{NESTED_MODEL}.")}
         tree = self._tree(outer)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from axsweep.inputs.files import InputFile
 from axsweep.records.model import NESTED_MODEL
-from axsweep.records.run import Outcome, RunRecord, SweepRecord
+from axsweep.records.outcome import Outcome
+from axsweep.records.run import RunRecord, SweepRecord
 from axsweep.records.spec import RunSpec
 from axsweep.records.typed import plain
 

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from axsweep.errors import UserError
 from axsweep.formatting import shortened
+from axsweep.records.outcome import Outcome
 from axsweep.records.redact import redactor
-from axsweep.records.run import Outcome
 from axsweep.records.secret_shapes import MASK, secrets_in
 from axsweep.records.spec import RunSpec
 from axsweep.records.typed import plain

@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 import axsweep
 from axsweep.launchers.watchdog import MAX_OUTPUT_MIB, Watchdog
-from axsweep.records.run import Outcome
+from axsweep.records.outcome import Outcome
 from axsweep.records.typed import build
 
 _WORKER = str(Path(axsweep.__file__).parent / "worker" / "__main__.py")

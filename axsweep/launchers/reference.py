@@ -9,8 +9,9 @@ from axsweep.inputs.files import InputFile, cache_folder, with_real_paths
 from axsweep.launchers.job import Job
 from axsweep.launchers.process import run_worker
 from axsweep.records.agreement import REFERENCE, REFERENCE_NAME
+from axsweep.records.outcome import Outcome
 from axsweep.records.point import Point
-from axsweep.records.run import Outcome, RunRecord
+from axsweep.records.run import RunRecord
 from axsweep.records.series import digest
 from axsweep.records.typed import plain
 

@@ -18,8 +18,9 @@ from axsweep.probes import Observations
 from axsweep.probes.energy import EnergyMeter, with_energy_per_frame
 from axsweep.probes.host import HostMonitor
 from axsweep.records.durations import build_allowance
+from axsweep.records.outcome import Outcome
 from axsweep.records.point import Budget, Counters
-from axsweep.records.run import Outcome, RunRecord, timestamp
+from axsweep.records.run import RunRecord, timestamp
 from axsweep.records.schema import schema_of
 from axsweep.records.typed import plain
 

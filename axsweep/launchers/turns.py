@@ -17,8 +17,9 @@ from axsweep.launchers.job import Job, Machine
 from axsweep.launchers.process import Worker
 from axsweep.launchers.supervise import affinity, measuring_worker, record_of, refuse_changed_files, with_observations
 from axsweep.probes.host import HostMonitor
+from axsweep.records.outcome import Outcome
 from axsweep.records.pairing import LATENCY_RATIO, LATENCY_SAMPLES
-from axsweep.records.run import Outcome, RunRecord, timestamp
+from axsweep.records.run import RunRecord, timestamp
 
 _LOOK_EVERY_S = 0.2
 _patience = Patience()  # one for the process, so that what one pair learns of the host serves the next

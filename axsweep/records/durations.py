@@ -1,7 +1,4 @@
-"""Lengths of time: how long a run should take and how long it may, and ages as users type them."""
-
-import re
-from datetime import timedelta
+"""How long a run should take, and how long it may."""
 
 from axsweep.records.point import Point
 from axsweep.records.tails import LEAST_FOR_P99
@@ -14,7 +11,6 @@ _DEFAULT_DEVICE_S = 10.0
 _DEFAULT_WINDOW = 16
 _BUILD_S = 1800.0
 _USUAL_RATE, _SLOW_RATE = 25.0, 1.0  # for a file's own, which isn't known here
-_AGE_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "": "hours", "d": "days", "w": "weeks"}
 
 
 def _passes(point: Point) -> list[tuple[float | None, int | None]]:
@@ -54,9 +50,3 @@ def default_timeout(point: Point) -> float:
     draining_s = 3 * _SLOW_FRAME_S * (point.cores or _DEFAULT_WINDOW)
     live_s = 3 * _live_seconds(point, _SLOW_RATE) + _SLOW_FRAME_S * (point.cameras or 0)
     return round(_SLOW_START_S + draining_s + live_s + sum(allowance(*bounds) for bounds in _passes(point)), 1)
-
-
-def parse_age(text: str) -> timedelta | None:
-    """From text such as 36h or 7d, or None if it isn't an age. A number alone is hours."""
-    match = re.fullmatch(r"\s*([0-9]{1,7}(?:\.[0-9]+)?)\s*([smhdw]?)\s*", text.lower())
-    return timedelta(**{_AGE_UNITS[match[2]]: float(match[1])}) if match else None

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from typing import Any, Literal, NamedTuple
 
+from axsweep.records.outcome import Layer, Status
 from axsweep.records.typed import Count, Name, PositiveInt
 from axsweep.records.user_metrics import UserMetric
 
-Status = Literal["ok", "failed", "crashed", "timeout", "refused", "partial"]
 MarkKind = Literal["accept", "exclude", "retire", "link"]
 TAG_PREFIX = "tags."
 DEFAULT_TRACK = "default"  # for experiments; any other is a named track
@@ -36,15 +36,6 @@ class Counter:
 
 
 @dataclass(frozen=True)
-class Layer:
-    """A node of a model, as its engine's own profiler names and times it."""
-
-    name: str
-    type: str
-    mean_ms: float  # per frame
-
-
-@dataclass(frozen=True)
 class Mark:
     """A person's decision on a run. A series is retired, or linked to another, by a mark on its last run."""
 
@@ -67,22 +58,6 @@ class Decision(NamedTuple):
     mark: Mark
     runs: int
     series: int
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a worker hands back: the fields of a RunRecord that only the measuring process knows."""
-
-    status: Status = "ok"
-    error: str | None = None
-    schema_version: PositiveInt | None = None
-    result: dict[str, Any] | None = None
-    readings: dict[str, float | None] = field(default_factory=dict)
-    provenance: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    disturbance: str | None = None
-    user_metrics: dict[str, UserMetric] = field(default_factory=dict)
-    layers: list[Layer] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Schema versions: which metric each key of a result is. A released key is never given another."""
 
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from axsweep.errors import UserError, suggestion
 from axsweep.records.metrics import LARGEST, SMALLEST, is_plausible
-from axsweep.records.run import RunRecord
 from axsweep.records.typed import flatten
+
+if TYPE_CHECKING:  # a worker imports this module, and has no use for a run's record
+    from axsweep.records.run import RunRecord
 
 CURRENT_VERSION = 2
 LIVE_METRICS = ("live_p50_ms", "live_p99_ms", "dropped_pct")
@@ -143,7 +145,7 @@ def finite(value: Any) -> float | None:
     return float(value) if type(value) is int and value.bit_length() < 1024 else None
 
 
-def metrics_of(run: RunRecord) -> dict[str, float | None]:
+def metrics_of(run: "RunRecord") -> dict[str, float | None]:
     """A run's numbers by metric name. Only the result of an `ok` run gives any, so SQL cannot average the others.
 
     A number that the schema doesn't map is named `PRODUCER.vVERSION.KEY`, which claims no meaning beyond its source.
@@ -152,7 +154,7 @@ def metrics_of(run: RunRecord) -> dict[str, float | None]:
     return {name: _measurement(name, value) for name, value in _numbers_of(run).items()}
 
 
-def implausible_numbers(run: RunRecord) -> dict[str, float]:
+def implausible_numbers(run: "RunRecord") -> dict[str, float]:
     """Those that `metrics_of` and `stages_of` leave out although they are finite."""
     of_stages = {
         f"per_operator.{name}.{key}": finite(row.get(key))
@@ -167,7 +169,7 @@ def _measurement(name: str, value: float | None) -> float | None:
     return value if value is not None and is_plausible(name, value) else None
 
 
-def _numbers_of(run: RunRecord) -> dict[str, float | None]:
+def _numbers_of(run: "RunRecord") -> dict[str, float | None]:
     metrics = {name: finite(value) for name, value in run.readings.items()}
     if run.status != "ok" or run.result is None:
         return metrics
@@ -184,7 +186,7 @@ def _numbers_of(run: RunRecord) -> dict[str, float | None]:
     return metrics
 
 
-def stages_of(run: RunRecord) -> list[Stage]:
+def stages_of(run: "RunRecord") -> list[Stage]:
     """An `ok` run's stage rows. They are comparable only between runs whose schemas share a `stage_table`."""
     return [
         Stage(name, str(row["kind"]) if row.get("kind") else None, *map(_stage_figure, map(row.get, Stage._fields[2:])))
@@ -198,12 +200,12 @@ def _stage_figure(value: Any) -> float | None:
     return _measurement("per_operator.", finite(value))
 
 
-def _stage_rows(run: RunRecord) -> list[tuple[str, dict[str, Any]]]:
+def _stage_rows(run: "RunRecord") -> list[tuple[str, dict[str, Any]]]:
     rows = run.result.get("per_operator") if run.status == "ok" and run.result else None
     return [(name, row) for name, row in (rows.items() if isinstance(rows, dict) else ()) if isinstance(row, dict)]
 
 
-def stage_kind(run: RunRecord, stage: Stage) -> str | None:
+def stage_kind(run: "RunRecord", stage: Stage) -> str | None:
     """The kind that the row states, or `device` for the step that the run's schema knows by its class."""
     device_class = schema_of(run.producer, run.schema_version).device_class
     row = (run.result or {})["per_operator"][stage.name]

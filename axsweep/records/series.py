@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from axsweep.records.run import RunRecord, Status
+from axsweep.records.outcome import Status
+from axsweep.records.run import RunRecord
 from axsweep.records.typed import plain, with_leaves
 
 

@@ -6,13 +6,14 @@ import re
 import reprlib
 from collections.abc import Callable, Mapping
 from functools import cache
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from axsweep.errors import Faults, UserError, suggestion
 from axsweep.records.plugins import PlugIn
 
 T = TypeVar("T")
+_ALREADY_PLAIN = {str, int, bool, NoneType}
 
 
 class Rule(NamedTuple):
@@ -45,7 +46,7 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, (str, int)):  # a union would be built anew for each value
         return value
     if isinstance(value, (dict, Mapping)):
-        return {str(key): item if type(item) is str else plain(item) for key, item in value.items()}
+        return {str(key): item if type(item) in _ALREADY_PLAIN else plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
     if dataclasses.is_dataclass(value):

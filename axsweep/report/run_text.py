@@ -13,7 +13,8 @@ from axsweep.analysis.units import changes_between
 from axsweep.bench import BenchmarkResult, format_benchmark
 from axsweep.formatting import aligned, minute, shown
 from axsweep.records.metrics import CATALOGUE
-from axsweep.records.run import Layer, RunRecord
+from axsweep.records.outcome import Layer
+from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, Stage, metrics_of, stages_of
 from axsweep.records.series import series_of
 from axsweep.records.typed import flatten, plain

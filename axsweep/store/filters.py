@@ -7,8 +7,9 @@ from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple, get_args
 
 from axsweep.errors import UserError, suggestion
-from axsweep.records.durations import parse_age
-from axsweep.records.run import Status, timestamp
+from axsweep.records.ages import parse_age
+from axsweep.records.outcome import Status
+from axsweep.records.run import timestamp
 
 SERIES_KEYS = ("series", "track", "model", "video", "backend", "cores", "producer")
 RUN_KEYS = ("run", "sweep", "machine", "budget", "status", "schema_version", "since", "until")

@@ -16,8 +16,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func, null, or_, select
 
 from axsweep.records.energy import ENERGY_METRICS
+from axsweep.records.outcome import Layer
 from axsweep.records.redact import Redactor, redactor
-from axsweep.records.run import Counter, Decision, Layer, Mark, RunRecord, SweepRecord
+from axsweep.records.run import Counter, Decision, Mark, RunRecord, SweepRecord
 from axsweep.records.schema import HEADLINE_METRICS
 from axsweep.records.series import MaskedSettings, Sample, Series, series_of
 from axsweep.records.user_metrics import UserMetric, full_name, short_name

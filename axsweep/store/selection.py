@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, TableClause, and_, case, exists, or_, select
 
 from axsweep.errors import UserError, suggestion
-from axsweep.records.point import built_in_defaults
 from axsweep.records.run import TAG_PREFIX
 from axsweep.records.typed import flatten
 from axsweep.store.errors import NotFound
@@ -133,7 +132,7 @@ def _series_with_setting(connection: Connection, term: Term) -> list[int] | None
     series = [(key, backend, json.loads(settings)) for key, backend, settings in rows]
     if not any(term.key in settings for *_, settings in series):
         return None
-    default = built_in_defaults().get(term.key)
+    default = _defaults().get(term.key)
     return [
         key
         for key, backend, settings in series
@@ -148,11 +147,17 @@ def _facts(connection: Connection, term: Term) -> list[int]:
     names = set(connection.scalars(select(FACT.c.name).distinct()))
     if term.key in names or term.key == "config":
         return keys
-    if term.key not in built_in_defaults() and not term.key.startswith(_FREE_SETTINGS):
-        raise UserError(f"unknown filter {term.key}; {suggestion(term.key, {*names, *built_in_defaults()})}")
+    if term.key not in _defaults() and not term.key.startswith(_FREE_SETTINGS):
+        raise UserError(f"unknown filter {term.key}; {suggestion(term.key, {*names, *_defaults()})}")
     # A place, such as model.path, or a setting that no series has changed: only the config has it.
     configs = connection.execute(select(FACT.c.key, FACT.c.value).where(FACT.c.name == "config"))
     return [key for key, config in configs if _is(_setting(config, term.key), _texts(term))]
+
+
+def _defaults() -> dict[str, Any]:
+    from axsweep.records.point import built_in_defaults  # slow to import, and few filters need it
+
+    return built_in_defaults()
 
 
 def _setting(config: str, key: str) -> Any:
@@ -160,7 +165,7 @@ def _setting(config: str, key: str) -> Any:
         point = json.loads(config)
     except (ValueError, RecursionError):  # an imported run's `config` can be any text
         return None
-    return flatten(point).get(key, built_in_defaults().get(key)) if isinstance(point, dict) else None
+    return flatten(point).get(key, _defaults().get(key)) if isinstance(point, dict) else None
 
 
 def sweep_key(connection: Connection, word: str) -> int | None:

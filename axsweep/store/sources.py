@@ -88,7 +88,9 @@ class SourceReader:
                     _, line = self._line(place, document, dated if "started_at" in document else self._given | dated)
                     if is_bare(document) and (other := bare_by_time.setdefault(line.run.started_at, path)) != path:
                         fix = "import each point's files by name, with its own words; name repeats together"
-                        raise nothing_imported(place, f"{other} has the same date, so they may be different points; {fix}")
+                        raise nothing_imported(
+                            place, f"{other} has the same date, so they may be different points; {fix}"
+                        )
                     yield place, line
 
     def _history(self, source: str) -> Iterator[Placed]:

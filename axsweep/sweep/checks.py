@@ -21,8 +21,8 @@ from axsweep.inputs.files import (
 from axsweep.launchers.process import run_worker
 from axsweep.model_formats import folder_fault
 from axsweep.records.model import NESTED_MODEL, Model
+from axsweep.records.outcome import Outcome
 from axsweep.records.point import Point, Video
-from axsweep.records.run import Outcome
 from axsweep.records.typed import plain
 from axsweep.sweep.recipe_source import recipe_faults
 

@@ -52,4 +52,4 @@ def _change(path: str, before: str, now: str) -> str:
 def _used_files(run: RunRecord) -> dict[str, str]:
     spec = flatten(run.spec or {})
     recipe = spec.get("point.model.recipe")
-    return used_files(run, os.path.join(spec.get("directory", ""), recipe)) if recipe else {}
+    return used_files(run.provenance, os.path.join(spec.get("directory", ""), recipe)) if recipe else {}

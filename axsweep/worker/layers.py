@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from axsweep.records.run import Layer
+from axsweep.records.outcome import Layer
 from axsweep.runtime.engines import Engine, Feed
 from axsweep.runtime.ops.base import Operator
 from axsweep.runtime.video.clip import Clip

@@ -1,4 +1,4 @@
-"""Measure and check points on our own runtime."""
+"""Measure and check points on our own runtime. Each run pays for its imports, so it makes only those that it needs."""
 
 import contextlib
 import os
@@ -13,14 +13,13 @@ from axsweep.bench.result import TooManyCameras
 from axsweep.bench.text import doubts
 from axsweep.errors import UserError
 from axsweep.records.agreement import AGREEMENT, REFERENCE_ANSWERS
+from axsweep.records.outcome import Layer, Outcome
 from axsweep.records.point import FIT_IN_MEMORY, Backend, Point, setting_at, with_setting
-from axsweep.records.run import Outcome
 from axsweep.records.schema import CURRENT_VERSION
 from axsweep.runtime import engines
 from axsweep.runtime.engines.model_file import model_files
 from axsweep.worker.evaluate import evaluated
 from axsweep.worker.recipe import load_recipe
-from axsweep.worker.recipe_inputs import RecipeInputs
 
 if TYPE_CHECKING:
     from axsweep.runtime.answers import Answers
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 
 def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
     from axsweep.runtime.video.clip import Clip
-    from axsweep.worker.layers import profile_layers
     from axsweep.worker.outputs import fingerprint_after, fingerprint_before
 
     assert point.video.path
@@ -40,33 +38,41 @@ def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
         contextlib.closing(Clip(point.video.path, point.video.decode_threads)) as clip,
     ):
         scope.keep_cold = not point.budget.warmup
-        inputs = RecipeInputs(point.model) if point.model.recipe else None
+        inputs = None
+        if point.model.recipe:
+            from axsweep.worker.recipe_inputs import RecipeInputs
+
+            inputs = RecipeInputs(point.model)
         pipeline, load_ms = _load(point)
         # The runs that `ab` and `capacity` make many of are only timed. They get the rest from a run with all passes.
-        alone = not (point.budget.turns or point.budget.live_only)
-        sketch = fingerprint_before(point, pipeline) if alone else None
+        has_all_passes = not (point.budget.turns or point.budget.live_only)
+        sketch = fingerprint_before(point, pipeline) if has_all_passes else None
         try:
             result = bench.benchmark_pipeline(pipeline, clip, cores=point.cores, on_pass=on_pass, **arguments)
         except TooManyCameras as refusal:
             return Outcome("refused", str(refusal), provenance={FIT_IN_MEMORY: str(refusal.most)})
         except bench.BenchmarkRefused as refusal:
             return Outcome("refused", str(refusal))
-        if alone:
+        if has_all_passes:
             sketch = sketch or fingerprint_after(point, pipeline, clip, lambda: _load(point)[0])
         provenance = {
             **({"output.fingerprint": sketch} if sketch else {}),
             **(inputs.provenance(scope.loaded) if inputs else {}),
             **{f"engine.{name}": value for name, value in scope.settings().items()},
         }
-        layers, layer_notes = profile_layers(pipeline, scope.in_use, clip) if point.layers and alone else ([], [])
-        own_metrics = evaluated(pipeline, point.video.path) if point.model.recipe and alone else {}
+        layers, layer_notes = list[Layer](), list[str]()
+        if point.layers and has_all_passes:
+            from axsweep.worker.layers import profile_layers
+
+            layers, layer_notes = profile_layers(pipeline, scope.in_use, clip)
+        own_metrics = evaluated(pipeline, point.video.path) if point.model.recipe and has_all_passes else {}
     damage = result.source.get("damage") or result.live.get("damage")
     return Outcome(
         "partial" if damage else "ok",
         damage,
         CURRENT_VERSION,
         vars(result),
-        {"load_ms": load_ms} if alone else {},
+        {"load_ms": load_ms} if has_all_passes else {},
         provenance,
         [*doubts(result), *dict.fromkeys(scope.notes), *_drift_notes(result.throughput), *layer_notes],
         user_metrics=own_metrics,

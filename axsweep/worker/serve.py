@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 
 import axsweep
 from axsweep.errors import UserError
+from axsweep.records.outcome import Outcome
 from axsweep.records.point import Point
-from axsweep.records.run import Outcome
 from axsweep.records.typed import build, plain
 from axsweep.worker.contention import ContentionWatch
 from axsweep.worker.handoff import HandoffMeter

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, cast
 
 from axsweep.backends.voyager import Voyager
 from axsweep.errors import UserError, suggestion
+from axsweep.records.outcome import Outcome
 from axsweep.records.point import Point
-from axsweep.records.run import Outcome
 from axsweep.records.schema import HEADLINE_METRICS, finite, schema_of
 from axsweep.records.typed import flatten, plain
 from axsweep.worker.recipe import load_recipe

@@ -6,7 +6,7 @@ import pytest
 
 import axsweep as api
 from axsweep.analysis.layers import layer_moves
-from axsweep.records.run import Layer
+from axsweep.records.outcome import Layer
 from benchmarks.layers import write_convolutions
 from tests.gate.builders import nightly, noisy, store
 from tests.store.builders import make_run

@@ -10,7 +10,8 @@ import pytest
 
 from axsweep.errors import Faults
 from axsweep.launchers import Machine
-from axsweep.records.run import Outcome, timestamp
+from axsweep.records.outcome import Outcome
+from axsweep.records.run import timestamp
 from axsweep.records.series import series_of
 from axsweep.records.spec import settings_of
 from axsweep.sweep.naming import with_names

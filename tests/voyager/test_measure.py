@@ -10,8 +10,8 @@ import yaml
 
 import axsweep
 from axsweep.errors import UserError
+from axsweep.records.outcome import Outcome
 from axsweep.records.point import Backend
-from axsweep.records.run import Outcome
 from axsweep.records.schema import schema_of
 from axsweep.records.typed import build, flatten
 from axsweep.shipped import shipped_folder

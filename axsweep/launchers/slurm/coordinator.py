@@ -20,7 +20,8 @@ from axsweep.launchers.slurm import commands
 from axsweep.launchers.slurm.commands import QueueEntry, run_slurm, slurm_environment
 from axsweep.launchers.slurm.request import SLACK_S
 from axsweep.launchers.supervise import make_run
-from axsweep.records.run import Outcome, RunRecord, Status, timestamp
+from axsweep.records.outcome import Outcome, Status
+from axsweep.records.run import RunRecord, timestamp
 from axsweep.records.typed import build
 from axsweep.store.spool import Spool, write_whole
 

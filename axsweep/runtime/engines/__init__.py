@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from axsweep.backends import EngineBackend
 from axsweep.errors import UserError
+from axsweep.records.outcome import Layer
 from axsweep.records.point import Backend
-from axsweep.records.run import Layer
 
 ANY_BATCH = -1  # in the shapes that `start` gets, if the engine `takes_any_batch`
 Feed = dict[str, Any]  # an array by input name

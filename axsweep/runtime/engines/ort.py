@@ -14,7 +14,7 @@ import onnxruntime
 from axsweep.backends.engines import OnnxRuntime
 from axsweep.cpus import usable_cpus
 from axsweep.errors import UserError
-from axsweep.records.run import Layer
+from axsweep.records.outcome import Layer
 from axsweep.runtime.engines import Engine, Feed, Input, current, tensorrt
 from axsweep.runtime.engines.lanes import Lanes
 from axsweep.runtime.engines.model_file import with_linked_weights

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-from axsweep.records.run import Layer
+from axsweep.records.outcome import Layer
 from axsweep.runtime.engines.onnx_precision import Node, onnx_nodes
 
 _REWRITTEN = "_nchwc"

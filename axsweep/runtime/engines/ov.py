@@ -11,7 +11,7 @@ import numpy as np
 
 from axsweep.backends.engines import OpenVino
 from axsweep.errors import UserError, suggestion
-from axsweep.records.run import Layer
+from axsweep.records.outcome import Layer
 from axsweep.runtime.engines import Engine, Feed, Input, ov_settings
 from axsweep.runtime.engines.lanes import Lanes
 from axsweep.runtime.engines.model_file import with_linked_weights

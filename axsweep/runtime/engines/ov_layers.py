@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from axsweep.records.run import Layer
+from axsweep.records.outcome import Layer
 
 
 def layers_of(request: Any, feeds: Sequence[dict[int, Any]], left_out: int, keeps_means: bool) -> list[Layer]:
