@@ -1,6 +1,7 @@
 """Check a plan's inputs before anything is measured, and hash its files."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -166,4 +167,5 @@ class PointChecks:
 
 
 def _fault(outcome: Outcome) -> str:
-    return str(outcome.error).replace(os.getcwd().rstrip("/") + "/", "")
+    """With the paths that start in the working directory as their user would type them."""
+    return re.sub(rf"""(?<![^\s"'(=]){re.escape(os.getcwd().rstrip("/"))}/(?=\S)""", "", str(outcome.error))

@@ -1,6 +1,7 @@
 """What planning finds out about a model before anything is measured."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from axsweep.sweep import checks
 from axsweep.worker import native
 from tests.runtime.builders import tensor_info, write_graph, write_video
 from tests.runtime.head_examples import examples, write_head
-from tests.sweep.builders import planned
+from tests.sweep.builders import planned, write
 
 
 def test_a_head_that_goes_wrong_only_on_the_videos_frames_is_refused():
@@ -58,3 +59,10 @@ def test_a_head_that_needs_no_nms_has_no_such_stage_and_its_trial_leaves_a_cold_
     stages = json.dumps(outcome.result)
     assert ("decode_yolo" in stages, "nms" in stages) == (True, False)
     assert (used[0] is used[1]) == bool(warmup)
+
+
+def test_a_fault_keeps_its_files_path_when_the_sweep_starts_in_the_root_folder(monkeypatch):
+    model = write("broken.onnx", "not a model").absolute()
+    monkeypatch.chdir("/")
+    with pytest.raises(Faults, match=re.escape(f"{model.relative_to('/')}: ONNX Runtime cannot load it")):
+        planned(f"model={model}")
