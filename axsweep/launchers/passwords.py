@@ -37,7 +37,7 @@ def reveal(url: str, typed: Mapping[str, str]) -> str:
     raise UserError(f"{url}: its password is not stored; export {wanted} as {VARIABLE}")
 
 
-def scrub(outcome: Outcome, log: str, spec: RunSpec, url: str) -> tuple[Outcome, str]:
+def scrub(outcome: Outcome, log: str, spec: RunSpec, url: str = "") -> tuple[Outcome, str]:
     """Masks what only the worker's parent knows of: the secrets of the stream's URL, and what the worker inherited."""
     masks, public = redactor(), json.dumps(plain(spec), ensure_ascii=False)
     secrets = secrets_in(url) if url != spec.point.video.path else set()

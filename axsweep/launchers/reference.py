@@ -7,6 +7,7 @@ from pathlib import Path
 
 from axsweep.inputs.files import InputFile, cache_folder, with_real_paths
 from axsweep.launchers.job import Job
+from axsweep.launchers.passwords import scrub
 from axsweep.launchers.process import run_worker
 from axsweep.records.agreement import REFERENCE, REFERENCE_NAME
 from axsweep.records.outcome import Outcome
@@ -71,4 +72,4 @@ def _in_worker(do: str, point: Point, job: Job, lock_fd: int) -> tuple[Outcome, 
         env=job.spec.environment(point),
         directory=job.spec.directory,
     )
-    return ended.outcome, ended.log
+    return scrub(ended.outcome, ended.log, job.spec)

@@ -83,6 +83,13 @@ def test_a_reference_that_finds_nothing_leaves_a_note_and_one_that_breaks_fails_
     assert (table.exit_code, "in the reference: RuntimeError: no weights" in str(table)) == (3, True)
 
 
+def test_what_a_reference_inherited_is_masked_in_its_error(monkeypatch):
+    monkeypatch.setenv("LAB_DOOR", "open sesame 42")
+    recipe("finder.py"), recipe("leaky.py", "raise RuntimeError(os.environ['LAB_DOOR'])")
+    sweep("model=finder.py", "reference=leaky.py")
+    assert rows("select error from runs") == [("in the reference: RuntimeError: ***",)]
+
+
 def test_the_frames_come_from_all_over_a_long_clip():
     write_video("fade.mp4", [np.full((48, 64, 3), level, np.uint8) for level in range(256)])
     classes = "import numpy as np\nreturn op.seq(op.device(lambda frame: np.array([frame.mean(), {}])), op.top_k())"
