@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from axsweep.analysis.labels import spelt
-from axsweep.config.choices import Assignment
 from axsweep.config.keys import ResolvedConfig
 from axsweep.config.matrix import Matrix, Words
 from axsweep.config.overrides import DELETE
 from axsweep.config.reading import resolve_assignments
 from axsweep.config.sources import ConfigSources
 from axsweep.errors import Faults
+from axsweep.groups import grouped
 
 
 class SideConfigs(NamedTuple):
@@ -29,9 +29,7 @@ def resolve_sides(words: Words, sources: ConfigSources) -> SideConfigs:
         faults.append(f"ab takes a key with two values first, such as git=main,. or backend.threads=1,2; {found}")
     if faults:
         raise Faults(faults)
-    points: dict[str, list[Assignment]] = {}
-    for assignment in assignments:
-        points.setdefault(repr(sorted((assignment | {key: None}).items())), []).append(assignment)
+    points = grouped(assignments, lambda assignment: repr(sorted((assignment | {key: None}).items())))
     # A point that a sweep file excludes for one side can't be compared.
     whole = [sides[0] for sides in points.values() if all(any(s[key] == value for s in sides) for value in values)]
     configs = resolve_assignments(matrix, [point | {key: value} for point in whole for value in values], faults)

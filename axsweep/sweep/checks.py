@@ -78,7 +78,8 @@ def check_inputs(
 
 def _with_findings(file: InputFile, found: dict[str, str]) -> InputFile:
     facts = {name: fact for name, fact in found.items() if name.startswith("video.")}
-    return replace(file, paths=[file.paths[0], *found.get("side_files", "").splitlines()], facts=file.facts | facts)
+    paths = dict.fromkeys([*file.paths, *found.get("side_files", "").splitlines()])
+    return replace(file, paths=list(paths), facts=file.facts | facts)
 
 
 def _make_demo(lock_fd: int) -> None:
