@@ -7,7 +7,7 @@ from axsweep.analysis.paired import PairedComparison
 from axsweep.api.arguments import File, Names, Word, location_of, metric_names, min_change_pct
 from axsweep.api.calls import public, say_unless
 from axsweep.api.interrupts import pointing_to_show
-from axsweep.api.junit import JunitTable
+from axsweep.api.junit import JunitTable, junit_destination
 from axsweep.api.planning import Folders, sources_of
 from axsweep.api.table import Table
 from axsweep.config.reading import resolve_configs
@@ -51,6 +51,7 @@ def ab(
     sides = resolve_sides([*overrides, keys], sources_of(config_dir, config_name, config_path))
     draft = draft_study(sides.configs, AB_TRACK)
     loop, found = _loop(draft, db, quiet), []
+    junit_path = junit_destination(junit, loop.location)
     loop.listener.say(f"Sweep {draft.plan.sweep.id}, in track {AB_TRACK}: {' against '.join(reversed(sides.names))}")
     with pointing_to_show(draft.plan.sweep.id, loop.location, loop.listener.say):
         for comparison in compare_points(loop, draft.plan, sides, question, max_seconds, whole_runs):
@@ -60,7 +61,7 @@ def ab(
     table = JunitTable(
         lambda format: [ab_table.ab_table(found, format)], ab_table.exit_code_of(found), lambda: ab_junit_xml(found)
     )
-    table.save_junit(junit)
+    table.save_junit(junit_path)
     return table
 
 

@@ -16,7 +16,7 @@ from axsweep.api.arguments import (
     value_text,
 )
 from axsweep.api.calls import public, say_unless
-from axsweep.api.junit import JunitTable
+from axsweep.api.junit import JunitTable, junit_destination
 from axsweep.api.table import Table
 from axsweep.errors import UserError
 from axsweep.gate import check as gate
@@ -27,7 +27,7 @@ from axsweep.report.junit import junit_xml
 from axsweep.store import History, Location, open_history, parse_filters
 from axsweep.store.pending import store_pending
 
-Limits = Mapping[str, float] | Sequence[str]  # {"fps": 30}, or words such as "fps=30"
+MetricLimits = Mapping[str, float] | Sequence[str]  # {"fps": 30}, or words such as "fps=30"
 
 
 @public
@@ -37,8 +37,8 @@ def check(
     against: str | None = None,
     metrics: Names = (),
     min_change: float | str | None = None,
-    min: Limits = (),
-    max: Limits = (),
+    min: MetricLimits = (),
+    max: MetricLimits = (),
     max_age: timedelta | str = "48h",
     all: bool = False,
     junit: File | None = None,
@@ -60,7 +60,7 @@ def check(
         [*_limits(min, "min"), *_limits(max, "max")],
         _max_age(max_age) if isinstance(max_age, str) else max_age,
     )
-    say = say_unless(quiet)
+    say, junit_path = say_unless(quiet), junit_destination(junit, location)
     store_pending(location, say)
     with open_history(location) as history:
         refusals = _confirm(history, options, location, say) if confirm else []
@@ -68,7 +68,7 @@ def check(
     table = JunitTable(
         lambda format: [gate_table(findings, format, everything=all)], findings.exit_code, lambda: junit_xml(findings)
     )
-    table.save_junit(junit)
+    table.save_junit(junit_path)
     if refusals:
         raise UserError("\n".join([*refusals, "The verdicts above are without that confirmation."]), table=table)
     return table
@@ -84,7 +84,7 @@ def _confirm(history: History, options: Options, location: Location, say: Callab
     return confirm(suspect_rounds(history, options), RunLoop(location, Progress(say)))
 
 
-def _limits(given: Limits, side: Literal["min", "max"]) -> Iterator[Limit]:
+def _limits(given: MetricLimits, side: Literal["min", "max"]) -> Iterator[Limit]:
     if isinstance(given, Mapping):
         given = [f"{metric}={value_text(str(metric), value)}" for metric, value in given.items()]
     for text in [given] if isinstance(given, str) else map(str, given):

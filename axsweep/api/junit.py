@@ -5,8 +5,14 @@ from pathlib import Path
 from typing import TextIO
 
 from axsweep.api.arguments import File
+from axsweep.api.output import check_destination
 from axsweep.api.table import Part, Table
 from axsweep.errors import Exit, UserError
+from axsweep.store import Location
+
+
+def junit_destination(junit: File | None, location: Location) -> Path | None:
+    return None if junit is None else check_destination(junit, location, "junit.xml", "--junit")
 
 
 class JunitTable(Table):
@@ -21,11 +27,11 @@ class JunitTable(Table):
         out.write(self._xml().decode().encode("ascii", "xmlcharrefreplace").decode())
         return []
 
-    def save_junit(self, path: File | None) -> None:
+    def save_junit(self, path: Path | None) -> None:
         """If it cannot be written, the UserError has this table."""
         if path is not None:
             try:
-                Path(path).parent.mkdir(parents=True, exist_ok=True)
-                Path(path).write_bytes(self._xml())
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(self._xml())
             except OSError as error:
                 raise UserError(f"cannot write {path}: {error.strerror}", table=self) from None

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from axsweep.api.arguments import File
 from axsweep.errors import UserError
 from axsweep.store import Location
 from axsweep.whole_file import replacing
@@ -24,15 +25,18 @@ def _reporting(path: Path) -> Iterator[None]:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
 
 
-def check_destination(path: Path, location: Location, example: str = "report.html") -> None:
-    """Refuses a folder, any part of this history, and any other SQLite file."""
+def check_destination(output: File, location: Location, example: str = "report.html", option: str = "-o") -> Path:
+    """The path, with `~` expanded. Refuses a folder, any part of this history, and any other SQLite file."""
+    path = Path(os.path.expanduser(output))
     real = Path(os.path.realpath(path))
     with _reporting(path):
         if real.is_dir():
-            raise UserError(f"{path} is a folder; name a file, such as -o {path / example}")
+            raise UserError(f"{path} is a folder; name a file, such as {option} {path / example}")
         own = str(real) in (location.shown + ending for ending in _SIDE_FILES) or location.spool in real.parents
         if own or _is_database(real):
-            raise UserError(f"{path} belongs to a history; -o names the file to write, and --db the history to read")
+            advice = f"{option} names the file to write, and --db the history to read"
+            raise UserError(f"{path} belongs to a history; {advice}")
+    return path
 
 
 def _is_database(path: Path) -> bool:

@@ -46,12 +46,11 @@ def preview(
 
     `labels` is a file with a class's name on each line; a second is for the model in `for_each`. Nothing is stored.
     """
-    path, say, faults = Path(os.path.expanduser(output)), say_unless(quiet), list[str]()
+    path, say, faults = check_destination(output, location_of(None), "preview.png"), say_unless(quiet), list[str]()
     if path.suffix.lower() != ".png":
         raise UserError(f"preview writes a PNG picture, so give -o a name that ends in .png, not {path}")
     if not 1 <= frames <= MOST_FRAMES:
         raise UserError(f"--frames must be from 1 to {MOST_FRAMES}, not {frames}")
-    check_destination(path, location_of(None), "preview.png")
     names = _names([labels] if isinstance(labels, str | os.PathLike) else labels)
     configs = resolve_configs([*overrides, keys], sources_of(config_dir, config_name, config_path), faults)
     plan = draft_plan(configs, faults).plan

@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from axsweep.api.arguments import File, Word, filter_words, take_db, value_text
@@ -22,7 +21,7 @@ from axsweep.store.writing import compact_json
 def export(*words: Word, output: File, db: File | None = None, quiet: bool = False, **filters: Any) -> int:
     """Write the matching runs as JSON Lines, to a file or to "-", standard output. Returns the number of runs."""
     others, location = take_db(filter_words(words, filters), db)
-    asked, count, path = parse_filters(others), 0, Path(os.path.expanduser(output))
+    asked, count = parse_filters(others), 0
 
     def lines() -> Iterator[str]:
         nonlocal count
@@ -34,8 +33,7 @@ def export(*words: Word, output: File, db: File | None = None, quiet: bool = Fal
     if output == STANDARD_OUTPUT:
         sys.stdout.writelines(lines())
     else:
-        check_destination(path, location, "runs.jsonl")
-        write_file(path, lines())
+        write_file(check_destination(output, location, "runs.jsonl"), lines())
     say_unless(quiet)(f"Exported {counted(count, 'run')}.")
     return count
 

@@ -1,8 +1,6 @@
 """`tune`: the fastest settings that still give the right answers."""
 
-import os
 import shlex
-from pathlib import Path
 from typing import Any
 
 from axsweep.api.arguments import File, Word, location_of
@@ -42,10 +40,9 @@ def tune(
     limits, say = checked_limits(max_p99_ms, min_agreement_pct), say_unless(quiet)
     space = Space([*overrides, keys], sources_of(config_dir, config_name, config_path))
     location = location_of(db, space.defaults[0].config.db)
-    if path := None if output is None else Path(os.path.expanduser(output)):
-        check_destination(path, location, "fast.yaml")
-        if path.suffix.lower() not in ENDINGS:
-            raise UserError(f"-o {output}: a sweep file's name must end in .yaml")
+    path = None if output is None else check_destination(output, location, "fast.yaml")
+    if path and path.suffix.lower() not in ENDINGS:
+        raise UserError(f"-o {output}: a sweep file's name must end in .yaml")
     tuning = Tuning(space, max_p99_ms, min_agreement_pct, say)
     with pointing_to_show(tuning.sweep_id, location, say):
         tuned = tuning.run(location)

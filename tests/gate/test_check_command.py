@@ -51,6 +51,13 @@ def test_names_stay_text_in_junit_and_markdown(axsweep):
     assert suite.find("testcase[failure]").get("name").startswith("<script>|\\x1b[2J& on traffic")
 
 
+def test_junit_is_never_written_over_the_history(axsweep):
+    store(nightly([100]))
+    before = Path("results/axsweep.db").read_bytes()
+    assert "--junit names the file to write" in axsweep("check", "--junit", "results/axsweep.db", expect=2).stderr
+    assert Path("results/axsweep.db").read_bytes() == before
+
+
 def test_junit_fails_when_there_is_nothing_to_judge(axsweep):
     store(nightly([100]))
     assert 'errors="1"' in axsweep("check", "--format", "junit", expect=4).stdout
