@@ -6,13 +6,12 @@ import click
 
 import axsweep
 from axsweep.cli.measure import sweep_options
-from axsweep.cli.options import FORMATS, answer, db_option, format_option, stacked
+from axsweep.cli.options import answer, db_option, format_option, junit_options, stacked, threshold_options
 from axsweep.errors import Exit
 
 _comparing_options = stacked(
     sweep_options,
-    click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Judge only these; `output` is one."),
-    click.option("--min-change", metavar="PCT", help="The least change that counts. Default: 3% of speed."),
+    threshold_options,
     click.option("--max-seconds", type=float, help="The time after which a comparison is undecided. Default: 120."),
     click.option("--whole-runs", is_flag=True, help="Take turns in whole runs, with one side alive at a time."),
     db_option,
@@ -21,8 +20,7 @@ _comparing_options = stacked(
 
 @click.command(short_help="Is B slower than A? Measure them in turns; needs no history.")
 @_comparing_options
-@click.option("--format", type=click.Choice([*FORMATS, "junit"]), default="table", show_default=True)
-@click.option("--junit", type=click.Path(dir_okay=False), help="Also write JUnit XML to this file.")
+@junit_options
 def ab(overrides: tuple[str, ...], **options: Any) -> Exit:
     """Measure two sides in short turns, until it is decided whether the second is worse.
 

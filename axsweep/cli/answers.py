@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import axsweep
-from axsweep.cli.options import answer, command, given, say
+from axsweep.cli.options import answer, command, given, max_p99_option, say
 from axsweep.errors import Exit, UserError
 
 last_option = partial(click.option, "--last", type=int, metavar="N")
@@ -40,7 +40,7 @@ def history(metric: str, words: tuple[str, ...], format: str, **options: Any) ->
 
 
 @command("A B [FILTERS]", table=True, required=True)
-@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Compare these, instead of the usual five.")
+@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Compare these, instead of the usual ones.")
 @last_option(help="Of a side that is a filter, only the last N sweeps. Default: 10.")
 @click.option("--all", is_flag=True, help="List every point, however many.")
 def compare(words: tuple[str, ...], **options: Any) -> Exit:
@@ -60,7 +60,7 @@ def compare(words: tuple[str, ...], **options: Any) -> Exit:
 
 
 @command("[SWEEP] [FILTERS]", table=True)
-@click.option("--max-p99-ms", type=float, metavar="N", help="The limit on the 99th percentile of latency under load.")
+@max_p99_option
 @click.option("--min-agreement-pct", type=float, metavar="N", help="The least agreement with the sweep's reference.")
 @click.option(
     "--aim",

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import axsweep
-from axsweep.cli.options import FORMATS, answer, command
+from axsweep.cli.options import answer, command, junit_options, threshold_options
 from axsweep.errors import Exit
 
 reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why; it is kept in the history.")
@@ -14,14 +14,12 @@ reason_option = click.option("--reason", required=True, metavar="TEXT", help="Wh
 @command("[SWEEP] [FILTERS]")
 @click.option("--confirm", is_flag=True, help="Measure the suspects again before alerting, and store those runs.")
 @click.option("--against", metavar="TRACK", help="Take the baseline from another track, as a pull request needs.")
-@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Gate only these; `output` is one.")
-@click.option("--min-change", metavar="PCT", help="The least change that counts. Default: 3% of speed.")
+@threshold_options
 @click.option("--min", multiple=True, metavar="METRIC=VALUE", help="An absolute limit; needs no baseline.")
 @click.option("--max", multiple=True, metavar="METRIC=VALUE", help="An absolute limit; needs no baseline.")
 @click.option("--max-age", metavar="TIME", help="An older newest sweep is exit 4. Default: 48h.")
 @click.option("--all", is_flag=True, help="List and explain every verdict.")
-@click.option("--format", type=click.Choice([*FORMATS, "junit"]), default="table", show_default=True)
-@click.option("--junit", type=click.Path(dir_okay=False), help="Also write JUnit XML to this file.")
+@junit_options
 def check(words: tuple[str, ...], **options: Any) -> Exit:
     """The nightly gate: did the newest sweep get slower?
 

@@ -34,6 +34,19 @@ def stacked(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda function: reduce(lambda made, option: option(made), reversed(options), function)
 
 
+junit_options = stacked(
+    click.option("--format", type=click.Choice([*FORMATS, "junit"]), default="table", show_default=True),
+    click.option("--junit", type=click.Path(dir_okay=False), help="Also write JUnit XML to this file."),
+)
+threshold_options = stacked(
+    click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Judge only these; `output` is one."),
+    click.option("--min-change", metavar="PCT", help="The least change that counts. Default: 3% of speed."),
+)
+max_p99_option = click.option(
+    "--max-p99-ms", type=float, metavar="N", help="The limit on the 99th percentile of latency under load."
+)
+
+
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were typed. Each is a keyword of the API, which holds its default and its checks."""
     return {name: value for name, value in options.items() if value not in (None, ())}

@@ -6,13 +6,13 @@ import click
 
 import axsweep
 from axsweep.cli.measure import sweep_options
-from axsweep.cli.options import answer, db_option, format_option
+from axsweep.cli.options import answer, db_option, format_option, max_p99_option
 from axsweep.errors import Exit
 
 
 @click.command(short_help="Find the fastest settings that still give the right answers.")
 @sweep_options
-@click.option("--max-p99-ms", type=float, metavar="N", help="The limit on the 99th percentile of latency under load.")
+@max_p99_option
 @click.option(
     "--min-agreement-pct", type=float, metavar="N", help="The least agreement with the reference. Default: 95."
 )
