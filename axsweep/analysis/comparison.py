@@ -42,7 +42,7 @@ class Line(NamedTuple):
         return "better" if (change > 0) == (better == "higher") else "worse"
 
 
-class Pair(NamedTuple):
+class SeriesPair(NamedTuple):
     a: Series
     b: Series
     lines: list[Line]
@@ -51,7 +51,7 @@ class Pair(NamedTuple):
     disturbed: tuple[int, int] = (0, 0)  # how many runs of each side
 
 
-def judged_together(pairs: list[Pair]) -> list[Pair]:
+def judged_together(pairs: list[SeriesPair]) -> list[SeriesPair]:
     """The pairs, with `stands_out` set on the changes that chance doesn't explain among all their lines."""
     limit = largest_discovery([line.p_value for pair in pairs for line in pair.lines if line.p_value is not None])
 
@@ -63,7 +63,7 @@ def judged_together(pairs: list[Pair]) -> list[Pair]:
 
 @dataclass(frozen=True)
 class Comparison:
-    pairs: list[Pair]
+    pairs: list[SeriesPair]
     unpaired: tuple[list[Series], list[Series]]  # with `ok` runs on one side only
     left_out: tuple[int, int]  # runs that are broken or excluded
     one_sweep: bool  # whether some interval rests on repeats within a sweep

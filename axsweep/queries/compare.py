@@ -5,7 +5,7 @@ from statistics import median
 from typing import Literal
 
 from axsweep.analysis.causes import differences, facts_of, host_state
-from axsweep.analysis.comparison import Comparison, Line, Pair, judged_together
+from axsweep.analysis.comparison import Comparison, Line, SeriesPair, judged_together
 from axsweep.analysis.intervals import Interval, change_with_p_value, median_interval
 from axsweep.analysis.labels import fields_of, spelt
 from axsweep.analysis.layers import layer_moves
@@ -51,7 +51,7 @@ def compare(history: History, a: Filters, b: Filters, metrics: Sequence[str] = (
         lines += _counter_lines(before, after)
         facts = (_facts(series, run) for series, run in ((old, before[-1]), (new, after[-1])))
         disturbed = sum(run.disturbed for run in old_runs), sum(run.disturbed for run in new_runs)
-        pairs.append(Pair(old, new, lines, differences(*facts), _slow_host(old, new, before, after), disturbed))
+        pairs.append(SeriesPair(old, new, lines, differences(*facts), _slow_host(old, new, before, after), disturbed))
     paired = [{pair[side][0].id for pair in matched} for side in (0, 1)]
     lone_a, lone_b = ([s for s, _ in side if s.id not in ids] for side, ids in zip((left, right), paired, strict=True))
     out_a, out_b = (sum(not counts(run) for _, runs in side for run in runs) for side in found)

@@ -54,8 +54,10 @@ def marked(value: float | None, too_few_frames: bool) -> str:
 
 def too_few_note(metric: str) -> str:
     """Explains the mark on a p99."""
-    own = {"latency_p99_ms": "budget.latency_seconds or budget.iterations", "live_p99_ms": "budget.live_seconds"}
-    bounds = own.get(metric, "budget.seconds or budget.frames")
+    if metric == "live_p99_ms":
+        return f"* This live p99 is from too few frames: each camera needs {LEAST_FOR_P99}. Raise budget.live_seconds."
+    serial = metric == "latency_p99_ms"
+    bounds = "budget.latency_seconds or budget.iterations" if serial else "budget.seconds or budget.frames"
     return f"* This p99 is from too few frames: it needs {LEAST_FOR_P99}. Raise {bounds}."
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from axsweep.records.tails import LEAST_FOR_P99, too_few
-from axsweep.report.cells import marked
+from axsweep.records.tails import too_few
+from axsweep.report.cells import marked, too_few_note
 from axsweep.report.table import Column
 
 LIVE_CELLS = ("live_p50_ms", "live_p99_ms", "dropped_pct", "live_frames")
@@ -27,5 +27,4 @@ def live_columns(rows: Sequence[dict[str, Any]]) -> list[Column]:
 
 
 def live_notes(rows: Sequence[dict[str, Any]]) -> list[str]:
-    note = f"* This live p99 is from too few frames: each camera needs {LEAST_FOR_P99}. Raise budget.live_seconds."
-    return [note] if any(too_few(row.get("live_frames")) for row in rows) else []
+    return [too_few_note("live_p99_ms")] if any(too_few(row.get("live_frames")) for row in rows) else []

@@ -3,7 +3,7 @@ import random
 import pytest
 
 import axsweep as api
-from axsweep.analysis.comparison import Line, Pair, judged_together
+from axsweep.analysis.comparison import Line, SeriesPair, judged_together
 from axsweep.analysis.intervals import change_with_p_value
 from tests.store.builders import make_run, night
 from tests.store.databases import store
@@ -12,7 +12,7 @@ from tests.store.databases import store
 def verdicts(sides):
     changes = (change_with_p_value(before, after) for before, after in sides)
     lines = [Line("metric", "fps", "fps", None, None, change, p_value=p_value) for change, p_value in changes]
-    return [line.verdict for line in judged_together([Pair(None, None, lines, [], ())])[0].lines]
+    return [line.verdict for line in judged_together([SeriesPair(None, None, lines, [], ())])[0].lines]
 
 
 def draw(rng, level, count):
