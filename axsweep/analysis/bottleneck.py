@@ -19,8 +19,13 @@ STARVED = 0.25  # of the decode queue's capacity, and of the time spent waiting 
 class Bottleneck(NamedTuple):
     kind: Kind
     label: str  # a few words, for a table
-    evidence: tuple[str, ...]  # sentences
+    facts: tuple[str, ...]  # sentences on what was measured
     stage: str | None = None  # the host stage, if that is the kind
+    window_advice: str | None = None  # a sentence that guesses, from this one run, that a wider window would help
+
+    @property
+    def evidence(self) -> tuple[str, ...]:
+        return (*self.facts, self.window_advice) if self.window_advice else self.facts
 
 
 class _Load:
@@ -105,7 +110,7 @@ def bottleneck(run: RunRecord) -> Bottleneck | None:
         return Bottleneck("decode", label, _decode_evidence(load))
     if load.batches_need_more_frames and load.device_ms >= DOMINANT * load.frame_ms:
         advice = f"A batch fills only from frames in flight: try cores={2 * load.window:g}."
-        return Bottleneck("window", "window too small", (*_batch_line(load), advice, *_cores_line(load)))
+        return Bottleneck("window", "window too small", (*_batch_line(load), *_cores_line(load)), window_advice=advice)
     if load.saturated:
         return Bottleneck("cpu", "saturated CPUs", _cpu_evidence(load))
     queued = load.slowdown >= QUEUED
@@ -113,20 +118,21 @@ def bottleneck(run: RunRecord) -> Bottleneck | None:
     # Voyager's window is its chip's cores, which cannot grow.
     bound_by_window = load.device_on_cpu or (run.producer == "axsweep" and load.device_ms >= DOMINANT * load.frame_ms)
     if load.window > 1 and load.device_share >= SATURATED and (queued or not bound_by_window):
-        return Bottleneck("device", "device", _device_evidence(load))
+        return _device_limit(load)
     # A step that takes one frame at a time is its pipeline's limit once it is never idle.
     for stage in load.host_stages if load.unfilled else ():
         if SATURATED <= stage.wall_ms * load.profiled_fps / 1000 <= 1.02:
             return Bottleneck("host", f"host stage {stage.name}", _serial_evidence(load, stage), stage.name)
     for stage in load.host_stages[:1]:
         if stage.wall_ms >= DOMINANT * load.frame_ms or (queued and load.host_ms > load.device_ms):
-            return Bottleneck("host", f"host stage {stage.name}", _host_evidence(load, stage), stage.name)
+            return _host_limit(load, stage)
     if queued and load.window > 1 and load.device_ms >= load.host_ms:
-        return Bottleneck("device", "device", _device_evidence(load))
+        return _device_limit(load)
     if load.unfilled and load.frame_ms < HAND_OVER_MS:
         short = f"A frame's steps take only {load.frame_ms:.3f} ms, so handing frames between threads costs as much."
         return Bottleneck("host", "host stream loop", (short, _depth_line(load), *_cores_line(load)))
-    return Bottleneck("window", "window too small", _window_evidence(load))
+    advice = f"Nothing else is at its limit: try cores={2 * load.window:g}."
+    return Bottleneck("window", "window too small", _window_evidence(load), window_advice=advice)
 
 
 def _load(run: RunRecord) -> _Load | None:
@@ -166,10 +172,11 @@ def _batch_line(load: _Load) -> tuple[str, ...]:
     return (f"On average a batch of {load.stages[0].name} is filled to {items:.1f} of {limit:g}{padded}.",)
 
 
-def _queueing_line(load: _Load, what: str) -> str:
-    if load.slowdown >= QUEUED:
-        return f"Under load a frame takes {load.slowdown:.1f} times its serial latency, so frames queue for {what}."
-    return f"Frames don't queue for {what} yet, so a wider window may also raise fps."
+def _with_queueing(limit: Bottleneck, load: _Load, what: str) -> Bottleneck:
+    if load.slowdown < QUEUED:
+        return limit._replace(window_advice=f"Frames don't queue for {what} yet, so a wider window may also raise fps.")
+    queueing = f"Under load a frame takes {load.slowdown:.1f} times its serial latency, so frames queue for {what}."
+    return limit._replace(facts=(*limit.facts, queueing))
 
 
 def _decode_evidence(load: _Load) -> tuple[str, ...]:
@@ -193,20 +200,22 @@ def _cpu_evidence(load: _Load) -> tuple[str, ...]:
     return (*lines, *_batch_line(load), *_device_line(load))
 
 
-def _device_evidence(load: _Load) -> tuple[str, ...]:
+def _device_limit(load: _Load) -> Bottleneck:
     share = f"The device step takes {load.device_ms:.2f} ms, {load.device_ms / load.frame_ms:.0%} of a frame's time."
     if len(models := [stage for stage in load.stages if stage.kind == "device"]) > 1:
         share = (
             f"The {len(models)} device steps take {load.device_ms:.2f} ms, {load.device_ms / load.frame_ms:.0%} of a "
             f"frame's time; the slowest is {models[0].name}, at {models[0].wall_ms:.2f} ms."
         )
-    return (*_device_line(load), share, *_batch_line(load), _queueing_line(load, "the device"), *_cores_line(load))
+    facts = (*_device_line(load), share, *_batch_line(load), *_cores_line(load))
+    return _with_queueing(Bottleneck("device", "device", facts), load, "the device")
 
 
-def _host_evidence(load: _Load, stage: StageTime) -> tuple[str, ...]:
+def _host_limit(load: _Load, stage: StageTime) -> Bottleneck:
     computing = "" if stage.cpu_ms is None else f", {stage.cpu_ms:.2f} ms of it on a CPU"
     share = f"{stage.name} takes {stage.wall_ms:.2f} ms, {stage.wall_ms / load.frame_ms:.0%} of a frame's time"
-    return (f"{share}{computing}.", _queueing_line(load, "it"), *_device_line(load), *_cores_line(load))
+    facts = (f"{share}{computing}.", *_device_line(load), *_cores_line(load))
+    return _with_queueing(Bottleneck("host", f"host stage {stage.name}", facts, stage.name), load, stage.name)
 
 
 def _serial_evidence(load: _Load, stage: StageTime) -> tuple[str, ...]:
@@ -229,5 +238,4 @@ def _window_evidence(load: _Load) -> tuple[str, ...]:
         f"A frame takes {load.frame_ms:.2f} ms ({load.device_ms:.2f} in the device step), so a window of "
         f"{load.window:g} allows at most {1000 * load.window / load.frame_ms:.1f} fps; the run reached {load.fps:.1f}.",
         *_cores_line(load),
-        f"Nothing else is at its limit: try cores={2 * load.window:g}.",
     )

@@ -101,7 +101,7 @@ def choose(candidates: Sequence[Candidate], limits: PickLimits = NO_LIMITS) -> C
     if not (allowed := limits.allowed(by_window)):
         return Choice(by_window, front, None, None)
     fastest = max(allowed, key=lambda each: each.fps.value)
-    family = (each for each in allowed if _at_any_window(each.series) == _at_any_window(fastest.series))
+    family = (each for each in allowed if each.series.family_id == fastest.series.family_id)
     smallest = next(each for each in family if each.fps.value >= NEAR_PEAK * fastest.fps.value)
     return Choice(by_window, front, fastest, smallest)
 
@@ -155,10 +155,6 @@ def _meets(candidate: Candidate, max_p99_ms: float | None) -> bool:
     if candidate.live:
         p99_ms, brief = candidate.live.live_p99_ms, too_few(candidate.live.live_frames)
     return max_p99_ms is None or (p99_ms is not None and p99_ms <= max_p99_ms and not brief)
-
-
-def _at_any_window(series: Series) -> str:
-    return replace(series, cores=None).point_id
 
 
 def _at_any_load(series: Series) -> str:

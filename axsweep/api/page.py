@@ -9,20 +9,25 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from axsweep.analysis.labels import labels
+from axsweep.analysis.tradeoff import Choice, PickLimits
 from axsweep.api.arguments import File, Word, filter_words, take_db
 from axsweep.api.calls import public, say_unless
 from axsweep.api.output import STANDARD_OUTPUT, check_destination, write_file
+from axsweep.api.page_studies import STUDY_KINDS, studies_of
 from axsweep.errors import Exit, UserError
 from axsweep.formatting import counted
 from axsweep.gate.check import check
 from axsweep.gate.scope import track_of
 from axsweep.gate.verdicts import Findings, Options, Verdict
-from axsweep.queries.best import RECENT_SWEEPS, choices, runs_behind
-from axsweep.queries.lookup import chosen_by, newest, outside_studies
+from axsweep.queries.best import RECENT_SWEEPS, camera_choices, choices, runs_behind
+from axsweep.queries.lookup import chosen_by, newest
 from axsweep.queries.timelines import pasts
+from axsweep.records.agreement import REFERENCE_NAME
 from axsweep.records.run import DEFAULT_TRACK, SweepRecord
+from axsweep.records.series import Series
 from axsweep.report.cells import some
-from axsweep.report.page.document import render_page, series_order
+from axsweep.report.page.camera_cards import SWEPT_LIMITS
+from axsweep.report.page.document import Swept, render_page, series_order
 from axsweep.report.page.over_time import METRICS
 from axsweep.store import Filters, History, open_history
 
@@ -50,12 +55,8 @@ def write_report(
     with open_history(location) as history:
         asked = chosen_by(history, others)
         parts = page_of(history, asked)
-        left_out = [] if parts else sorted({series.track for series in history.series(asked)})
     if parts is None:
-        if left_out:
-            say(f"Only studies match, and a report leaves them out unless it names one: add track={left_out[0]}.")
-        else:
-            say(f"No run matches {asked}, so nothing was written." if asked else "The history has no runs to report.")
+        say(f"No run matches {asked}, so nothing was written." if asked else "The history has no runs to report.")
         return Report(None, Exit.NOTHING_TO_JUDGE)
     if output == STANDARD_OUTPUT:
         sys.stdout.buffer.writelines(part.encode() for part in parts)
@@ -67,23 +68,39 @@ def write_report(
 
 def page_of(history: History, filters: Filters) -> Iterator[str] | None:
     """The document in parts, or None if no run matches. The history is read before this returns."""
-    asked, filters = filters, outside_studies(history, filters)
-    if not history.series(filters):
-        return None
     sweeps = history.sweeps(filters)
+    studies, swept = studies_of(history, sweeps), _swept(history, filters, sweeps)
+    return render_page(str(filters), swept, studies) if swept.sweeps or studies.sweeps else None
+
+
+def _swept(history: History, asked: Filters, matching: list[SweepRecord]) -> Swept:
+    """The brief runs of a study mean something only as its answer, so they are left out of all this."""
+    sweeps = [sweep for sweep in matching if sweep.track not in STUDY_KINDS]
+    filters = asked.where(track={sweep.track for sweep in sweeps}) if len(sweeps) < len(matching) else asked
+    if not (sweeps and (series := history.series(filters))):
+        return Swept([], [], [], [], [], [], {})
     findings = findings_of(history, asked, sweeps)  # first, so that the rest reuses the memory that it needed
-    recent, _ = newest(history, filters, RECENT_SWEEPS)
-    # Each track is charted apart, so that a pull request's point is never joined to the nightly ones.
     tracks = list(dict.fromkeys([*(each.track for each in findings), *(sweep.track for sweep in reversed(sweeps))]))
-    chosen = [
-        choice
-        for track in tracks[: max(MOST_TRACKS, len(findings))]
-        for choice in sorted(
-            choices(history, recent.where(track=track)), key=lambda choice: series_order(choice.candidates[0].series)
-        )
-    ]
+    recent = newest(history, filters, RECENT_SWEEPS)[0].where(track=tracks[: max(MOST_TRACKS, len(findings))])
+
+    def order(first: Series) -> tuple[Any, ...]:
+        return tracks.index(first.track), series_order(first)
+
+    chosen = sorted(choices(history, recent), key=lambda choice: order(choice.candidates[0].series))
+    cameras = []
+    if any("cameras" in each.settings for each in series):
+        cameras = camera_choices(history, recent, PickLimits(SWEPT_LIMITS.max_p99_ms), SWEPT_LIMITS.max_dropped_pct)
+        cameras.sort(key=lambda choice: order(choice.candidates[0].series))
     runs = (runs_behind(history, filters, choice) for choice in chosen)
-    return render_page(str(asked), sweeps, findings, pasts(history, filters, METRICS), chosen, runs)
+    return Swept(
+        sweeps, findings, pasts(history, filters, METRICS), chosen, runs, cameras, _references(history, chosen)
+    )
+
+
+def _references(history: History, chosen: list[Choice]) -> dict[str, str]:
+    runs = [each.run for choice in chosen for each in choice.candidates if each.agreement_pct is not None]
+    facts = history.provenance(Filters().where(run=runs), [REFERENCE_NAME]) if runs else {}
+    return {run: own[REFERENCE_NAME] for run, own in facts.items() if own}
 
 
 def findings_of(history: History, filters: Filters, sweeps: list[SweepRecord]) -> list[Findings]:

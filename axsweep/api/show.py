@@ -7,7 +7,7 @@ from axsweep.api.calls import public
 from axsweep.api.table import Part, Table
 from axsweep.errors import Exit, UserError
 from axsweep.queries.lookup import sweep_or_run
-from axsweep.records.run import AB_TRACK, BISECT_TRACK, CAPACITY_TRACK, RunRecord
+from axsweep.records.run import AB_TRACK, BISECT_TRACK, CAPACITY_TRACK, TUNE_TRACK, RunRecord
 from axsweep.report.cells import FOR_PEOPLE
 from axsweep.store import Filters, open_history, parse_filters
 
@@ -36,6 +36,8 @@ def show(*words: Word, db: File | None = None, **filters: Any) -> Table:
     if found.track in (AB_TRACK, BISECT_TRACK) and (answer := _comparisons(runs)) is not None:
         return answer
     if found.track == CAPACITY_TRACK and is_whole and (answer := _capacities(runs)) is not None:
+        return answer
+    if found.track == TUNE_TRACK and is_whole and (answer := _tuning(runs)) is not None:
         return answer
     from axsweep.report.sweep_table import sweep_table
 
@@ -67,6 +69,17 @@ def _capacities(runs: list[RunRecord]) -> Table | None:
         return None
     answer, trials = capacity_table(found, limits), trials_table(found, limits)
     return Table(lambda format: [answer, trials] if format in FOR_PEOPLE and trials.rows else [answer])
+
+
+def _tuning(runs: list[RunRecord]) -> Table | None:
+    """What `tune` found. None if these runs don't tell."""
+    from axsweep.report.tune_table import tune_table
+    from axsweep.studies.tune_runs import tuned_in
+
+    if not (found := tuned_in(runs)):
+        return None
+    table = tune_table(*found)
+    return Table(lambda _: [table])
 
 
 def _run_in_full(run: RunRecord, format: str) -> Part:

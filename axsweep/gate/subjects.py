@@ -49,7 +49,7 @@ def is_serial(metric: str) -> bool:
 
 def points_of(runs: Runs) -> list[Runs]:
     """Series that differ only in their window, together."""
-    return list(grouped(runs, lambda pair: replace(pair[0], cores=None).id).values())
+    return list(grouped(runs, lambda pair: pair[0].family_id).values())
 
 
 def parts_of(point: Runs, metric: str) -> Iterator[tuple[tuple[Series, ...], list[Sample]]]:

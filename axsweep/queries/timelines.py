@@ -28,9 +28,16 @@ def timelines(history: History, filters: Filters, metric: str) -> Iterator[Timel
     metrics = meanings(metric_named(metric).name, history.user_metrics())
     columns = with_sample_counts(metrics)
     for series, samples in history.samples(filters, columns):
-        if moments := moments_of(samples, metrics, columns):
-            brief = sweeps_with_too_few_frames(samples, metric, columns)
-            yield Timeline(series, [m._replace(p99_too_few_frames=True) if m.sweep in brief else m for m in moments])
+        if moments := _marked_moments(samples, metrics, columns):
+            yield Timeline(series, moments)
+
+
+def _marked_moments(samples: Sequence[Sample], metrics: Sequence[str], columns: Sequence[str]) -> list[Moment]:
+    """As `moments_of` gives them, with a mark on each p99 that is from too few frames."""
+    moments = moments_of(samples, metrics, columns)
+    if brief := sweeps_with_too_few_frames(samples, metrics[0], columns):
+        return [each._replace(p99_too_few_frames=True) if each.sweep in brief else each for each in moments]
+    return moments
 
 
 def remarks(history: History, moments: Sequence[Moment]) -> dict[str, list[str | Difference]]:
@@ -50,16 +57,20 @@ def remarks(history: History, moments: Sequence[Moment]) -> dict[str, list[str |
 
 
 def pasts(history: History, filters: Filters, metrics: Sequence[str]) -> Iterator[Past]:
-    """Several metrics of each series, with what explains them. Memory holds a few series at a time."""
+    """Several metrics of each series, with what explains them. Memory holds a few series at a time.
+
+    A metric that the series never had gets no moments, except the first, which still shows the broken sweeps.
+    """
     names = [meanings(metric) for metric in metrics]
-    columns = [name for each in names for name in each]
+    columns = with_sample_counts([name for each in names for name in each])
     for batch in batches(history.samples(filters, columns), RUNS_AT_ONCE, lambda pair: len(pair[1])):
         facts = history.provenance(filters.where(series=[series.id for series, _ in batch]), FACT_NAMES)
         records = records_of(history, (run for _, samples in batch for run in _worth_reading(samples)))
         for series, samples in batch:
-            yield Past(
-                series, by_sweep(samples), [moments_of(samples, each, columns) for each in names], facts, records
-            )
+            by_column = zip(columns, zip(*(sample.values for sample in samples), strict=True), strict=True)
+            present = {metrics[0], *(name for name, values in by_column if values.count(None) < len(values))}
+            moments = [_marked_moments(samples, each, columns) if present.intersection(each) else [] for each in names]
+            yield Past(series, by_sweep(samples), moments, facts, records)
 
 
 def _worth_reading(samples: list[Sample]) -> list[str]:

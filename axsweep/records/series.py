@@ -47,6 +47,11 @@ class Series:
     def id(self) -> str:
         return digest([self.track, self.machine, self.cpu_model, self.cpu_count, self.point_id])
 
+    @cached_property
+    def family_id(self) -> str:
+        """The same for series that differ only in their window."""
+        return replace(self, cores=None).id
+
 
 class MaskedSettings(dict[str, Any]):
     """The settings of a stored point that had a secret in them or in its names. Once masked, those give another id.

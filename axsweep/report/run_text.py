@@ -13,15 +13,14 @@ from axsweep.analysis.units import changes_between
 from axsweep.bench import BenchmarkResult, format_benchmark
 from axsweep.formatting import aligned, minute, shown
 from axsweep.records.metrics import CATALOGUE
-from axsweep.records.outcome import Layer
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, Stage, metrics_of, stages_of
 from axsweep.records.series import series_of
 from axsweep.records.typed import flatten, plain
 from axsweep.records.user_metrics import USER_PREFIX, UserMetric
+from axsweep.report.layers_table import layers_table
 from axsweep.report.table import WRITERS, Column, Table, printable
 
-SHOWN_LAYERS = 10
 _OWN_FIELDS = ("id", "sweep", "track", "started_at", "machine", "model", "video", "backend", "cores", "budget")
 _DONE = {"accept": "Accepted", "exclude": "Excluded", "retire": "Series retired", "link": "Series linked"}
 _MORE_FIELDS = (
@@ -38,7 +37,7 @@ _MORE_FIELDS = (
 
 
 def run_text(run: RunRecord) -> str:
-    verdict = bottleneck(run)
+    verdict, layers = bottleneck(run), layers_table(run)
     point = {key: getattr(run, key) for key in ("model", "video", "backend", "cores", "budget")} | run.settings
     host = ", ".join(filter(None, [run.cpu_model, f"{run.cpu_count} usable cores" if run.cpu_count else None]))
     heading = [
@@ -57,7 +56,7 @@ def run_text(run: RunRecord) -> str:
         _section(f"Bottleneck: {verdict.label}", verdict.evidence) if verdict else "",
         _section("Notes", [*run.notes, *_units_notes(run)]),
         *_figures(run),
-        _section(*_slowest_layers(run)),
+        _section(str(layers.title), _lines(layers)),
         _section("User metrics", aligned(list(map(_user_row, _user_metrics(run).items())), [False] * 3)),
         _section("Readings", _listed(run.readings)),
         _section("Device counters", _laid_out([plain(counter) for counter in run.counters], {"pass_name": "pass"})),
@@ -89,7 +88,7 @@ def run_table(run: RunRecord, *, for_people: bool) -> Table:
     row["counters"] = {
         f"{each.device}.{each.data_set}.{each.pass_name}.{each.name}": each.value for each in run.counters
     }
-    row["layers"] = {f"{layer.name}.mean_ms": layer.mean_ms for layer in _by_time(run)[:SHOWN_LAYERS]}
+    row["layers"] = {f"{layer['name']}.mean_ms": layer["mean_ms"] for layer in layers_table(run).rows}
     flat = flatten(row | {"result": None, "provenance": facts_of(run), "tags": None})
     units = {name: _unit(name) for name in flat} | {name: metric.unit for name, metric in _user_metrics(run).items()}
     rows = [
@@ -116,17 +115,6 @@ def _figures(run: RunRecord) -> Iterator[str]:
         yield _section("Result, which enters no statistic", _listed(flatten(run.result)))
 
 
-def _slowest_layers(run: RunRecord) -> tuple[str, list[str]]:
-    total_ms = sum(layer.mean_ms for layer in run.layers)
-    rows = [plain(each) | {"share": f"{each.mean_ms / (total_ms or 1):.0%}"} for each in _by_time(run)[:SHOWN_LAYERS]]
-    title = f"Slowest layers, of {len(run.layers)} that take {shown(total_ms)} ms a frame in all"
-    return title, _laid_out(rows, {"mean_ms": "mean ms"})
-
-
-def _by_time(run: RunRecord) -> list[Layer]:
-    return sorted(run.layers, key=lambda layer: -layer.mean_ms)
-
-
 def _units_notes(run: RunRecord) -> list[str]:
     changes = changes_between(run.producer, run.schema_version, CURRENT_VERSION)
     return list(dict.fromkeys(f"A units change came after this run. {change.reason}" for change in changes))
@@ -151,9 +139,14 @@ def _listed(values: dict[str, Any]) -> list[str]:
 
 
 def _laid_out(rows: list[dict[str, Any]], headings: dict[str, str]) -> list[str]:
-    if not rows:
+    return _lines(Table([Column(key, headings.get(key)) for key in rows[0]], rows)) if rows else []
+
+
+def _lines(table: Table) -> list[str]:
+    """Without the title."""
+    if not table.rows:
         return []
-    WRITERS["table"](Table([Column(key, headings.get(key)) for key in rows[0]], rows), out := StringIO())
+    WRITERS["table"](Table(table.columns, table.rows), out := StringIO())
     return out.getvalue().splitlines()
 
 

@@ -44,7 +44,7 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", escaped).replace("\n", "<br>")
 
 
-def _cells_for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
+def cells_for_people(table: Table) -> tuple[list[str], list[bool], list[list[str]]]:
     """Headings, whether each column holds numbers, and the cells."""
     columns = [column for column in table.columns if column.for_people]
     numeric = [any(isinstance(row.get(column.key), int | float) for row in table.rows) for column in columns]
@@ -53,7 +53,7 @@ def _cells_for_people(table: Table) -> tuple[list[str], list[bool], list[list[st
 
 
 def _write_terminal(table: Table, out: TextIO) -> None:
-    headings, numeric, cells = _cells_for_people(table)
+    headings, numeric, cells = cells_for_people(table)
     headings, *rows = ([printable(cell).replace("\n", " ") for cell in row] for row in (headings, *cells))
     screen = terminal_width(out)
     if table.title:
@@ -64,7 +64,7 @@ def _write_terminal(table: Table, out: TextIO) -> None:
 
 
 def _write_markdown(table: Table, out: TextIO) -> None:
-    headings, numeric, cells = _cells_for_people(table)
+    headings, numeric, cells = cells_for_people(table)
     lines = [[markdown_text(cell) for cell in row] for row in (headings, *cells)]
     lines.insert(1, ["---:" if right else "---" for right in numeric])
     if table.title:
@@ -78,7 +78,7 @@ def html_text(text: str) -> str:
 
 
 def html_table(table: Table) -> str:
-    headings, numeric, cells = _cells_for_people(table)
+    headings, numeric, cells = cells_for_people(table)
 
     def line(tag: str, texts: list[str]) -> str:
         aligned = zip(texts, ("right" if right else "left" for right in numeric), strict=True)

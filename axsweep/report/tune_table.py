@@ -21,10 +21,11 @@ def progress_line(trial: Trial, default: Trial, run: RunRecord) -> str:
     metrics = metrics_of(run)
     agreement = "" if metrics.get(AGREEMENT) is None else f", agreement {figure(metrics[AGREEMENT])}%"
     outcome = f"{shown(metrics.get('fps'))} fps{agreement}{', disturbed' if run.disturbance else ''}"
-    return f"{_named(trial, default)}: {outcome if run.status == 'ok' else run.status}"
+    return f"{trial_name(trial, default)}: {outcome if run.status == 'ok' else run.status}"
 
 
 def tune_table(tuned: Tuned, limits: PickLimits) -> Table:
+    """Its first note is the answer."""
     if not (default_run := tuned.default_run):
         return Table([], [], notes=[f"The default settings couldn't be measured: {tuned.default.cannot_run}"])
     max_p99_ms = limits.max_p99_ms
@@ -55,7 +56,7 @@ def tune_table(tuned: Tuned, limits: PickLimits) -> Table:
         Column("verdict"),
         *(Column(key, for_people=False) for key in ("run", "disturbed")),
     ]
-    notes = [*_conclusion(tuned, limits), *_doubts(tuned, default_run, rows), *_skipped(tuned)]
+    notes = [_headline(tuned, limits), *_doubts(tuned, default_run, rows), *_skipped(tuned)]
     return Table(columns, rows, f"Sweep {default_run.sweep} on {default_run.machine}: {shared}", notes)
 
 
@@ -90,24 +91,23 @@ def _verdict(trial: Trial, tuned: Tuned, max_p99_ms: float | None) -> str:
     return ", ".join(word for word, holds in words.items() if holds)
 
 
-def _named(trial: Trial, default: Trial) -> str:
+def trial_name(trial: Trial, default: Trial) -> str:
     """By what sets it apart from the default settings."""
     keys = [key for key in differing_keys([default.fields, trial.fields]) if key != "backend.kind"]
     keys += ["cores"] if trial.fields["cores"] != default.fields["cores"] else []
     return label(trial.fields, keys) or "the default settings"
 
 
-def _conclusion(tuned: Tuned, limits: PickLimits) -> Iterator[str]:
+def _headline(tuned: Tuned, limits: PickLimits) -> str:
     if not tuned.winner:
-        yield f"No point was found{limit_words(limits)}."
-    elif tuned.winner is tuned.default:
-        yield "Nothing was shown to beat the default settings."
-    elif shows_gain(tuned.confirmation):
-        times = f"{_speedup(tuned.winner, tuned).value:.2f} times as fast as the default settings"
-        yield f"Winner: {_named(tuned.winner, tuned.default)}. Measured afresh, it is {times}."
-    else:
-        doubt = "It was not shown to beat the default settings, which are outside your lists or limits."
-        yield f"Winner: {_named(tuned.winner, tuned.default)}. {doubt}"
+        return f"No point was found{limit_words(limits)}."
+    if tuned.winner is tuned.default:
+        return "Nothing was shown to beat the default settings."
+    winner = f"Winner: {trial_name(tuned.winner, tuned.default)}."
+    if not shows_gain(tuned.confirmation):
+        return f"{winner} It was not shown to beat the default settings, which are outside your lists or limits."
+    speedup = _speedup(tuned.winner, tuned).value
+    return f"{winner} Measured afresh, it is {speedup:.2f} times as fast as the default settings."
 
 
 def _doubts(tuned: Tuned, default_run: RunRecord, rows: list[dict[str, Any]]) -> Iterator[str]:
@@ -128,4 +128,4 @@ def _doubts(tuned: Tuned, default_run: RunRecord, rows: list[dict[str, Any]]) ->
 def _skipped(tuned: Tuned) -> Iterator[str]:
     yield from (f"Skipped: {reason.strip()}" for reason in tuned.skipped)
     first_with = {trial.cannot_run: trial for trial in reversed(tuned.trials) if trial.cannot_run}
-    yield from (f"Skipped {_named(trial, tuned.default)} ({why})." for why, trial in reversed(first_with.items()))
+    yield from (f"Skipped {trial_name(trial, tuned.default)} ({why})." for why, trial in reversed(first_with.items()))

@@ -5,27 +5,25 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from itertools import count
 
-from axsweep.analysis.causes import FINGERPRINT
 from axsweep.analysis.paired import PairedComparison
-from axsweep.analysis.tuning import BATCH, WINDOW, Round, Trial, Tuned, search, shows_gain
+from axsweep.analysis.tuning import BATCH, WINDOW, Round, Trial, Tuned, search
 from axsweep.backends import EngineBackend
 from axsweep.errors import Faults, UserError
 from axsweep.host.load import is_quiet
 from axsweep.host.lock import machine_lock
 from axsweep.launchers import Job
-from axsweep.records.agreement import AGREEMENT, REDUCED_PRECISIONS
+from axsweep.records.agreement import REDUCED_PRECISIONS
 from axsweep.records.durations import default_timeout
-from axsweep.records.fingerprint import same_output
 from axsweep.records.pairing import Question
 from axsweep.records.point import Backend, Budget
 from axsweep.records.run import TUNE_TRACK, RunRecord
-from axsweep.records.schema import metrics_of
 from axsweep.records.spec import RunSpec
-from axsweep.records.tails import LEAST_FOR_P99, too_few
+from axsweep.records.tails import LEAST_FOR_P99
 from axsweep.report.tune_table import progress_line
 from axsweep.store import Location
 from axsweep.studies.ab import MAX_SECONDS, QuietRounds, compare_sides
 from axsweep.studies.sides import draft_study
+from axsweep.studies.tune_runs import Purpose, learn, winner_of
 from axsweep.studies.tune_space import Option, Space
 from axsweep.sweep.checks import PointChecks
 from axsweep.sweep.loop import RunLoop
@@ -45,7 +43,7 @@ class Tuning:
     def __init__(
         self, space: Space, max_p99_ms: float | None, min_agreement_pct: float, say: Callable[[str], None]
     ) -> None:
-        self._space, self._max_p99_ms, self._min_agreement_pct, self._say = space, max_p99_ms, min_agreement_pct, say
+        self._space, self._max_p99_ms, self._say = space, max_p99_ms, say
         options = [*space.defaults, *space.options]
         # Without `reference=`, every variant of the model must agree with the first.
         first = options[0].config
@@ -65,6 +63,7 @@ class Tuning:
             self.options[trial], self._specs[trial] = option, spec
         self._trials = list(dict.fromkeys(trials[len(space.defaults) :]))
         self._default = self._first_that_runs(trials[: len(space.defaults)])
+        self._purpose = Purpose(max_p99_ms, min_agreement_pct, default_may_win=self._default in self._trials)
         self._winner: Trial | None = None
         self._numbers, self._jobs = count(1), dict[str, tuple[Trial, Job]]()
         self._records: dict[Trial, RunRecord] = {}  # the first of each
@@ -78,8 +77,7 @@ class Tuning:
         loop.run(self)
         winner, default = self._winner, self._default
         confirmation = self._confirm(winner, loop) if winner and winner is not default else None
-        if winner and not shows_gain(confirmation) and default in self._trials and default.meets(self._max_p99_ms):
-            winner = default
+        winner = winner_of(winner, default, confirmation, self._purpose)
         tried = [trial for trial in self._specs if trial.fps_of_runs or trial.cannot_run]
         return Tuned(
             tried, default, self._winner, winner, confirmation, self._space.skipped, self._records.get(default)
@@ -100,34 +98,10 @@ class Tuning:
 
     def tell(self, record: RunRecord) -> None:
         trial, job = self._jobs[record.id]
-        if record.status == "ok":
-            self._learn(trial, job, record)
-        else:
-            trial.cannot_run = f"run {record.id} ended as {record.status}: {record.error}"
-        self._say(progress_line(trial, self._default, record))
-
-    def _learn(self, trial: Trial, job: Job, record: RunRecord) -> None:
-        self._records.setdefault(trial, record)
-        metrics = metrics_of(record)
-        if job.replaces:  # the disturbed run was this trial's last
-            del trial.fps_of_runs[-1], trial.p99_ms_of_runs[-1]
-        elif record.disturbance:
+        learn(trial, record, self._records)
+        if record.status == "ok" and record.disturbance and not job.replaces:
             self._disturbed.append(record.id)
-        trial.fps_of_runs.append(metrics.get("fps") or 0.0)
-        trial.p99_ms_of_runs.append(metrics.get("loaded_p99_ms") or math.inf)
-        trial.run, trial.disturbed = record.id, bool(record.disturbance)
-        trial.p99_too_few_frames = too_few(metrics.get("frames"))
-        if job.spec.reference:
-            trial.agreement_pct = metrics.get(AGREEMENT)
-            trial.answers_differ = not self._agrees(trial)
-
-    def _agrees(self, trial: Trial) -> bool:
-        """Where the reference finds nothing, only the default settings' own precision and output are trusted."""
-        if trial.agreement_pct is not None or not self._min_agreement_pct:
-            return (trial.agreement_pct or 0.0) >= self._min_agreement_pct
-        own, default = (self._records[each].provenance for each in (trial, self._default))
-        same_precision = own.get("engine.precision") == default.get("engine.precision")
-        return same_precision and same_output(own[FINGERPRINT], default[FINGERPRINT])
+        self._say(progress_line(trial, self._default, record))
 
     def _job_rounds(self) -> Generator[list[Job], None, None]:
         yield from self._measuring(Round([self._default], checks_answers=True))
@@ -162,6 +136,8 @@ class Tuning:
         spec = self._brief(trial, SHORTEST_RUN_S)
         spec = spec if checks_answers else replace(spec, reference=None)
         job = self._plan.job(next(self._numbers), spec, repeat=len(trial.fps_of_runs))
+        purpose = self._purpose._replace(is_last_check=checks_answers and bool(trial.fps_of_runs))
+        job = replace(job, provenance=purpose.as_provenance())
         self._jobs[job.id] = trial, job
         return job
 

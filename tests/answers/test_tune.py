@@ -99,6 +99,7 @@ def test_the_fastest_variant_that_agrees_wins_and_is_confirmed(axsweep):
     assert (table[0]["speedup_low"] > 1, "times as fast as the default settings" in done.stderr) == (True, True)
     assert Path(configs("sweep=fast.yaml")[0].model.path).name == "fast.bin"
     assert rows("select distinct track from runs") == [("study-tune",)]
+    assert list(api.show()) == table
 
 
 def test_it_says_what_it_skipped_and_when_nothing_beats_the_default():
@@ -108,6 +109,7 @@ def test_it_says_what_it_skipped_and_when_nothing_beats_the_default():
     notes = "\n".join(table.notes)
     assert ([row["verdict"] for row in table], table[0]["speedup"]) == (["winner, default"], 1)
     assert "Nothing was shown to beat the default settings." in notes
+    assert list(api.show()) == list(table)
     assert ("Skipped backend.device=nonesuch (" in notes, "net has a fixed batch" in notes) == (True, True)
     assert rows("select count(*) from runs where status != 'ok'") == [(0,)]
 
@@ -119,6 +121,7 @@ def test_with_no_point_within_the_limit_there_is_no_winner_and_no_file(monkeypat
     table = api.tune(*words, max_p99_ms=1, output="fast.yaml", quiet=True)
     assert ([row["verdict"] for row in table], table.exit_code) == (["default, over the p99 limit"], 4)
     assert not Path("fast.yaml").exists()
+    assert str(api.show()) == str(table)
 
 
 def test_a_pipeline_that_breaks_at_the_default_settings_ends_it():

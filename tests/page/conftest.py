@@ -45,7 +45,7 @@ def open_report(browser, problems, tmp_path):
         page.on("dialog", lambda dialog: (problems.append("a dialog opened"), dialog.dismiss()))
         page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
         page.goto(path.as_uri() + address)
-        page.wait_for_selector("#timeline[data-drawn]")
+        page.wait_for_selector("#timeline[data-drawn], #history[hidden]", state="attached")
         return page
 
     yield open_page

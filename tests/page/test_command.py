@@ -13,7 +13,7 @@ from axsweep.api.page import findings_of
 from axsweep.errors import UserError
 from axsweep.records.run import timestamp
 from axsweep.store import locate, open_history, parse_filters
-from tests.page.builders import nightly, store
+from tests.page.builders import nightly, store, tuned
 from tests.store.builders import make_run
 
 HISTORY = Path("results/axsweep.db")
@@ -92,10 +92,11 @@ def test_writing_keeps_a_link_permissions_and_a_pipe():
         assert reader.read() == "new"
 
 
-def test_a_history_of_studies_alone_says_how_to_report_them(axsweep):
-    store([make_run(track="study-tune")])
-    assert "add track=study-tune" in axsweep("report", expect=4).stderr
-    assert "How each model scales" in axsweep("report", "track=study-tune", "-o", "-", encoding="utf-8").stdout
+def test_a_filter_chooses_whole_studies(axsweep):
+    store(nightly([100], model="other"), *([run] for run in tuned(day=0)))
+    page = axsweep("report", "backend=onnxruntime", "model=yunet", "-o", "-", encoding="utf-8").stdout
+    assert "Winner: backend=openvino." in page
+    assert 'id="scaling"' not in page
 
 
 def judged(*words):

@@ -1,11 +1,11 @@
-"""Lay the four answers out as one document."""
+"""Lay the sections out as one document."""
 
 import base64
 import hashlib
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
@@ -13,7 +13,7 @@ from markupsafe import Markup
 from axsweep import __version__
 from axsweep.analysis.labels import labels
 from axsweep.analysis.timeline import Past
-from axsweep.analysis.tradeoff import NEAR_PEAK, Choice
+from axsweep.analysis.tradeoff import NEAR_PEAK, CameraChoice, Choice
 from axsweep.analysis.units import meanings, metric_named
 from axsweep.formatting import minute, shown
 from axsweep.gate.verdicts import EXITS, Findings, Verdict
@@ -22,36 +22,60 @@ from axsweep.records.metrics import CATALOGUE
 from axsweep.records.run import RunRecord, SweepRecord, timestamp
 from axsweep.records.series import Series
 from axsweep.report.cells import percent
+from axsweep.report.page.agreement_cards import agreement_cards
 from axsweep.report.page.attention import heading_of, is_fresh, leads_the_page, news_first
+from axsweep.report.page.camera_cards import camera_cards
+from axsweep.report.page.cards import Card
 from axsweep.report.page.embedding import sendable
+from axsweep.report.page.energy_cards import energy_cards
 from axsweep.report.page.over_time import METRICS, Entry, Stories, entry_of, packed_stories
-from axsweep.report.page.picks import NO_BACKEND, picks_of
+from axsweep.report.page.picks import NO_BACKEND, picks_of, place_of
 from axsweep.report.page.scaling import scaling_cards
 from axsweep.report.page.side_by_side import contenders, overall, setups_of
 from axsweep.report.page.stages import stages_cards
+from axsweep.report.table import cells_for_people
 
 FACETS = ("model", "video", "backend", "machine")
-_place = attrgetter("track", "machine", "cpu_model", "cpu_count")
-_SCRIPTS = ("charts.js", "cards.js", "history.js", "page.js", "address.js", "printing.js")
+_SCRIPTS = ("charts.js", "cards.js", "results.js", "history.js", "page.js", "address.js", "printing.js")
 
 
-def render_page(
-    filters: str,
-    sweeps: list[SweepRecord],
-    findings: list[Findings],
-    pasts: Iterable[Past],
-    chosen: list[Choice],
-    runs: Iterable[list[RunRecord]],
-) -> Iterator[str]:
-    """The document in parts. `runs` has those behind each choice. It and `pasts` are used up before this returns."""
-    findings, stories = list(map(news_first, findings)), Stories()
-    entries = sorted((entry_of(past, stories) for past in pasts), key=lambda entry: series_order(entry.series))
+class Swept(NamedTuple):
+    """What the sweeps outside the studies give."""
+
+    sweeps: list[SweepRecord]
+    findings: list[Findings]
+    pasts: Iterable[Past]
+    chosen: list[Choice]
+    runs: Iterable[list[RunRecord]]  # those behind each choice
+    cameras: list[CameraChoice]
+    references: dict[str, str]  # by run, the name of the model that its answers were compared with
+
+
+class Studies(NamedTuple):
+    sweeps: list[SweepRecord]  # those that have a card
+    cards: dict[str, list[Card]]  # by section, the newest first
+    older: int  # how many have no card
+
+
+def render_page(filters: str, swept: Swept, studies: Studies) -> Iterator[str]:
+    """The document in parts. The iterables of `swept` are used up before this returns."""
+    findings, stories = list(map(news_first, swept.findings)), Stories()
+    entries = sorted((entry_of(past, stories) for past in swept.pasts), key=lambda entry: series_order(entry.series))
     series = [entry.series for entry in entries]
     verdicts = [verdict for each in findings for verdict in each.verdicts]  # the most urgent first
     changed_at = _changes(entries, verdicts)
-    picks = [picks_of(choice, changed_at) for choice in chosen]
+    picks = [picks_of(choice, changed_at) for choice in swept.chosen]
     setups = setups_of(picks)
-    by_place = grouped(picks, lambda each: _place(each.candidates[0].series))
+    by_place = grouped(picks, lambda each: place_of(each.candidates[0].series))
+    swept_cards = {
+        "agreement": agreement_cards(picks, swept.references),
+        "cameras": camera_cards(swept.cameras, picks),
+        "changes": (),
+        "energy": energy_cards(picks),
+    }
+    results = {name: both for name, own in swept_cards.items() if (both := [*studies.cards.get(name, ()), *own])}
+    studied = [each for cards in studies.cards.values() for card in cards for each in card.series]
+    sections, answers_before = _sections(findings, bool(picks), list(results), bool(entries))
     judged = {each.track for each in findings}
     own = files(__package__) / "assets"
     scripts = [
@@ -60,18 +84,20 @@ def render_page(
     ]
     return _template().generate(
         filters=filters,
-        sweeps=sweeps,
-        facets=_facets(series),
+        sweeps=sorted([*swept.sweeps, *studies.sweeps], key=attrgetter("started_at")),
+        facets=_facets([*series, *studied]),
+        sections=sections,
+        answers_before=answers_before,
+        results=results,
+        older_studies=studies.older,
         findings=findings,
-        results_first=bool(chosen) and not any(map(leads_the_page, findings)),
-        unjudged={sweep.track: sweep for sweep in sweeps if sweep.track not in judged},
+        unjudged={sweep.track: sweep for sweep in swept.sweeps if sweep.track not in judged},
         several_tracks=len({each.track for each in series}) > 1,
         setups=setups,
         summaries=[(each[0].candidates[0].series, overall(each, setups)) for each in by_place.values()],
         scaling=scaling_cards(picks, setups),
-        stages=list(stages_cards(picks, runs)),
+        stages=list(stages_cards(picks, swept.runs)),
         entries=entries,
-        broken_last={entry.series.id for entry in entries if entry.latest and entry.latest.state == "broken"},
         names=labels(series),
         standing={series.id: verdict for verdict in reversed(verdicts) for series in verdict.series},
         noise_pct={verdict.series[0].id: verdict.noise_pct for verdict in verdicts if verdict.metric == "fps"},
@@ -85,6 +111,18 @@ def render_page(
 
 def series_order(series: Series) -> tuple[Any, ...]:
     return series.model, series.video, series.machine, series.track, series.backend or "", series.cores or 0
+
+
+def _sections(
+    findings: list[Findings], has_picks: bool, results: list[str], has_series: bool
+) -> tuple[list[str], str | None]:
+    """The sections in order, and the one before which the answers in short go, if there are any."""
+    if not has_series:
+        return [*results, "history"], results[0]  # the script needs the history's section, even if it is hidden
+    middle, has_answers = ["scaling", "stages", *results], has_picks or bool(results)
+    if has_answers and not any(map(leads_the_page, findings)):
+        return [*middle, "attention", "history"], "scaling"
+    return ["attention", *middle, "history"], "scaling" if has_answers else None
 
 
 def _changes(entries: list[Entry], verdicts: list[Verdict]) -> dict[str, str]:
@@ -126,6 +164,7 @@ def _template() -> Template:
     environment.filters |= {"shown": shown, "percent": percent, "minute": minute, "ids": _ids}
     environment.globals |= {
         "catalogue": CATALOGUE,
+        "cells_for_people": cells_for_people,
         "contenders": contenders,
         "failing_kinds": list(EXITS),
         "metric_named": metric_named,

@@ -1,7 +1,7 @@
 """What happened over time: each series as a line of the page's list, and as packed data for its charts."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from axsweep.analysis.causes import Difference, differences
@@ -13,7 +13,10 @@ from axsweep.records.series import Sample, Series
 from axsweep.report.cells import percent
 from axsweep.report.page.embedding import packed, sendable
 
-METRICS = ("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms", "live_p99_ms", "dropped_pct")
+METRICS = (
+    *("fps", "latency_p50_ms", "loaded_p99_ms", "device_ms", "host_ms"),
+    *("live_p99_ms", "dropped_pct", "energy_j_per_frame"),
+)
 TREND_SWEEPS = 40
 TREND_HEIGHT = 20
 Facts = dict[str, dict[str, str]]
@@ -103,8 +106,10 @@ def _chart(moments: list[Moment], positions: dict[str, int]) -> dict[str, Any]:
     """A line for each stretch with one meaning, so that none can join two. A sweep with no value is a gap in it."""
     measured = [moment for moment in moments if moment.state == "ok"]
     lines, events = [], []
-    for name, group in groupby(measured, key=lambda moment: moment.metric):
-        stretch, metric = list(group), metric_named(name)
+    starts = [index for index, moment in enumerate(measured) if moment.units_change or not index]
+    for start, end in pairwise([*starts, len(measured)]):
+        stretch, name = measured[start:end], measured[start].metric
+        metric = metric_named(name)
         at = [positions[moment.sweep] for moment in stretch]
         repeated = any(moment.runs > 1 for moment in stretch)
         lines.append(
@@ -114,6 +119,7 @@ def _chart(moments: list[Moment], positions: dict[str, int]) -> dict[str, Any]:
                 "values": [shown(moment.value) for moment in stretch],
                 "spreads": repeated and [(moment.runs, shown(moment.low), shown(moment.high)) for moment in stretch],
                 "levels": list(_levels(stretch, at)),
+                "too_few_frames": [positions[moment.sweep] for moment in stretch if moment.p99_too_few_frames],
             }
         )
         for position, moment in zip(at, stretch, strict=True):

@@ -1,17 +1,17 @@
 """Which points the page may recommend, with and without its back-end filter."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import NamedTuple
 
 from axsweep.analysis.tradeoff import Candidate, Choice, choose
 from axsweep.groups import grouped
 from axsweep.records.run import DEFAULT_TRACK
-from axsweep.records.series import Series
 
 NO_BACKEND = "(none)"
 SAME_NIGHT = timedelta(hours=20)
+place_of = attrgetter("track", "machine", "cpu_model", "cpu_count")  # of a series; only points that share it compete
 
 
 class Picks(NamedTuple):
@@ -41,11 +41,6 @@ def picks_of(choice: Choice, changed_at: Mapping[str, str]) -> Picks:
     current = [each for each in choice.candidates if each.series.id not in outdated]
     backends = {"": current, **grouped(current, lambda each: each.series.backend or NO_BACKEND)}
     return Picks(choice.candidates, older, outdated, {name: choose(some) for name, some in backends.items()})
-
-
-def family_of(series: Series) -> str:
-    """The same for points that differ only in their window."""
-    return replace(series, cores=None).id
 
 
 def _sweep(candidate: Candidate) -> str:

@@ -1,20 +1,20 @@
 """How each model scales: one card for each model in each track on each machine."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import Candidate
 from axsweep.formatting import minute, shown
 from axsweep.groups import grouped
-from axsweep.records.series import Series
+from axsweep.records.series import Series, digest
+from axsweep.report.page.cards import line_names
 from axsweep.report.page.embedding import sendable
-from axsweep.report.page.picks import Picks
+from axsweep.report.page.picks import Picks, place_of
 
 
 class ScalingCard(NamedTuple):
+    id: str  # for links
     series: list[Series]
     picks: list[Picks]  # one for each video
     names: dict[str, str]  # of the points, by series id
@@ -34,12 +34,15 @@ def point_names(picks: Iterable[Picks]) -> dict[str, str]:
 
 
 def scaling_cards(picks: Sequence[Picks], setups: dict[str, str]) -> list[ScalingCard]:
-    card_of = attrgetter("track", "model", "machine", "cpu_model", "cpu_count")
     numbers: dict[tuple[str, str], int] = {}
     every = (candidate.series for each in picks for candidate in each.candidates)
     # A video and setup keep their colour from card to card.
     colours = {each.id: numbers.setdefault((each.video, setups[each.id]), len(numbers)) for each in every}
-    return [_card(own, colours) for own in grouped(picks, lambda each: card_of(each.candidates[0].series)).values()]
+    return [_card(own, colours) for own in grouped(picks, lambda each: _card_of(each.candidates[0].series)).values()]
+
+
+def _card_of(series: Series) -> tuple[Any, ...]:
+    return series.model, *place_of(series)
 
 
 def _card(picks: list[Picks], colours: dict[str, int]) -> ScalingCard:
@@ -48,19 +51,19 @@ def _card(picks: list[Picks], colours: dict[str, int]) -> ScalingCard:
     older = {series for each in picks for series in each.older}
     fronts = [(name, choice.front) for each in picks for name, choice in each.by_backend.items()]
     best = grouped(((each.series.id, name) for name, front in fronts for each in front), lambda pair: pair[0])
-    families = [replace(candidate.series, cores=None, track="") for candidate in candidates]
-    family_names = labels(families, cores=False)
+    family_names = line_names(candidate.series for candidate in candidates)
     lines: dict[str, dict[str, Any]] = {}
-    for candidate, family in zip(candidates, families, strict=True):
-        name = sendable(family_names[family.id].removeprefix(f"{family.model} on "))
-        series = candidate.series.id
+    for candidate in candidates:
+        series, family = candidate.series.id, candidate.series.family_id
+        name = sendable(family_names[series].removeprefix(f"{candidate.series.model} on "))
         point = _point(candidate, names[series]) | {
             "older": series in older,
             "best_with": [sendable(backend) for _, backend in best.get(series, ())],
         }
-        lines.setdefault(family.id, {"name": name, "colour": colours[series], "points": []})["points"].append(point)
+        lines.setdefault(family, {"name": name, "colour": colours[series], "points": []})["points"].append(point)
     measured = sorted(candidate.started_at for candidate in candidates)
-    return ScalingCard([each.series for each in candidates], picks, names, measured, {"lines": list(lines.values())})
+    all_series, chart = [each.series for each in candidates], {"lines": list(lines.values())}
+    return ScalingCard(f"scaling-{digest(_card_of(all_series[0]))}", all_series, picks, names, measured, chart)
 
 
 def _point(candidate: Candidate, name: str) -> dict[str, Any]:

@@ -13,10 +13,12 @@ from axsweep.records.run import RunRecord
 from axsweep.records.schema import CURRENT_VERSION, SCHEMAS, metrics_of
 from axsweep.records.series import Series, series_of
 from axsweep.report.cells import percent
+from axsweep.report.layers_table import layers_table
 from axsweep.report.page.embedding import sendable
-from axsweep.report.page.picks import Picks, family_of
+from axsweep.report.page.picks import Picks
 from axsweep.report.page.scaling import point_names
 from axsweep.report.sweep_table import sweep_table
+from axsweep.report.table import Table
 
 _ROLES = ("decoder", "host", "device")  # in the order in which a bar stacks them
 
@@ -35,6 +37,7 @@ class Row(NamedTuple):
     bottleneck: Bottleneck | None
     notes: list[str]
     counters: Counters
+    layers: Table | None
 
 
 class StagesCard(NamedTuple):
@@ -83,21 +86,21 @@ def _row(run: RunRecord, names: dict[str, str], picks: Picks) -> Row:
     limit = bottleneck(run)
     if limit and (own := next((each for each in picks.current if each.series.id == series.id), None)):
         limit = _with_wider_windows(limit, own, picks.current)
-    return Row(series, names[series.id], run.id, run.started_at, metrics_of(run), limit, run.notes, counters)
+    layers = layers_table(run) if run.layers else None
+    return Row(series, names[series.id], run.id, run.started_at, metrics_of(run), limit, run.notes, counters, layers)
 
 
 def _with_wider_windows(limit: Bottleneck, own: Candidate, candidates: list[Candidate]) -> Bottleneck:
     """One run can only guess what a wider window would give. Where one was measured, its figure replaces the guess."""
-    facts = tuple(line for line in limit.evidence if "try cores=" not in line and "a wider window may" not in line)
-    family = (each for each in candidates if family_of(each.series) == family_of(own.series))
+    family = (each for each in candidates if each.series.family_id == own.series.family_id)
     wider = [each for each in family if (each.window or 0) > (own.window or 0)]
-    if facts == limit.evidence or not wider or not own.fps.value:
+    if not limit.window_advice or not wider or not own.fps.value:
         return limit
     best = max(wider, key=lambda each: each.fps.value)
     gain_pct = 100 * (best.fps.value / own.fps.value - 1)
     measured = f"The best wider window, cores={best.window}, gave {shown(best.fps.value)} fps ({percent(gain_pct)})."
     label = "no gain from a wider window" if limit.kind == "window" and gain_pct <= 0 else limit.label
-    return limit._replace(label=label, evidence=(*facts, measured))
+    return limit._replace(label=label, facts=(*limit.facts, measured), window_advice=None)
 
 
 def _chart(runs: list[RunRecord], rows: list[Row], colours: dict[str, int]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 // The address holds the view, as in #model=yunet&series=ID&at=history, so that it can be reloaded or sent.
 
-let section = ""; // the last one that the reader went to
+let section = ""; // the last section or card that the reader went to
 
 function saveView() {
   const settings = [...filters.querySelectorAll("select")].map(({ name }) => [name, chosen(name)]);
@@ -21,6 +21,7 @@ function restoreView() {
   const entry = entries.find(({ value }) => value === view.get("series"));
   if (entry) choose(entry);
   else if (view.has("series")) absent.push(`series=${view.get("series")}`);
+  if (view.has("at") && !document.getElementById(view.get("at"))) absent.push(`at=${view.get("at")}`);
   const note = document.getElementById("absent");
   note.textContent = `This report has nothing with ${absent.join(" or ")}, so that part of the link is ignored.`;
   note.hidden = !absent.length;
@@ -30,7 +31,9 @@ function restoreView() {
 
 function goTo(id) {
   section = id;
-  document.getElementById(id)?.scrollIntoView();
+  const target = document.getElementById(id);
+  if (target?.matches(".beyond")) target.closest(".shortlist").querySelector(":scope > .more").click();
+  target?.scrollIntoView();
 }
 
 // These listeners run after those that change the view.

@@ -3,8 +3,16 @@
 
 const LINE_COLOURS = 8;
 const HOST_COLOURS = 6;
+const DASHES = ["solid", "dash", "dot"];
+const SYMBOLS = ["circle", "square", "triangle-up", "triangle-down"];
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+const lineStyle = (index) => ({
+  symbol: SYMBOLS[index % SYMBOLS.length],
+  paint: colour(`line-${index % LINE_COLOURS}`),
+  dash: DASHES[Math.floor(index / LINE_COLOURS) % DASHES.length],
+});
 
 /** An element whose children are elements or plain text. Nothing in this script writes markup. */
 function element(tag, properties, ...children) {

@@ -4,6 +4,8 @@ const MOST_CHANGES_IN_TIP = 8;
 const MOST_LABELS = 6;
 const HOUR_MS = 3600000;
 const STRIP = 0.1; // of a chart's height
+const QUANTITIES = { fps: "throughput", ms: "time", "%": "share", J: "energy per frame" }; // by unit
+const TOO_FEW_FRAMES = { kind: "too few frames", words: "don't rely on this p99" };
 
 async function unpack(holder) {
   const bytes = Uint8Array.from(atob(holder.dataset.packed), (character) => character.charCodeAt(0));
@@ -38,6 +40,7 @@ async function drawTimeline(entry) {
   if (lines.length) keys.add("value");
   if (lines.length && sweeps.length > 1) keys.add("level");
   if (lines.some((line) => line.spreads)) keys.add("spread");
+  if (lines.some((line) => line.too_few_frames.length)) keys.add("too few frames");
   for (const key of timeline.querySelectorAll("[data-key]")) key.hidden = !keys.has(key.dataset.key);
   listEvents(events, sweeps);
   timeline.dataset.drawn = entry.value;
@@ -45,7 +48,8 @@ async function drawTimeline(entry) {
 
 function drawMetric(figure, { lines, events: own }, sweeps, shared) {
   const { metric, unit } = figure.dataset;
-  const events = [...shared, ...own];
+  const brief = lines.flatMap((line) => line.too_few_frames.map((at) => ({ at, ...TOO_FEW_FRAMES })));
+  const events = [...shared, ...own, ...brief];
   const of = (...kinds) => events.filter((event) => kinds.includes(event.kind));
   const measured = new Map(
     lines.flatMap((line) => line.at.map((at, i) => [at, { line, value: line.values[i], spread: line.spreads?.[i] }])),
@@ -72,6 +76,7 @@ function drawMetric(figure, { lines, events: own }, sweeps, shared) {
     marks("worse", { symbol: "diamond", size: 10 }),
     marks("better", { symbol: "diamond", size: 10 }),
     marks("disturbed", { symbol: "square-open", size: 11 }),
+    marks("too few frames", { symbol: "triangle-up-open", size: 12, color: colour("doubt") }),
     marks("accepted", { symbol: "star", size: 13 }),
     ...(hasStrip ? [strip("broken", "x-thin"), strip("excluded", "circle-open")] : []),
   ];
@@ -84,7 +89,7 @@ function drawMetric(figure, { lines, events: own }, sweeps, shared) {
     hoverdistance: 40,
     margin: { l: 56, r: 20, t: 18, b: 50 },
     xaxis: timeAxis(sweeps, figure.offsetWidth, hasStrip ? "y2" : "y"),
-    yaxis: axis(unit === "fps" ? "throughput (fps)" : `${unit === "%" ? "share" : "time"} (${unit})`, {
+    yaxis: axis(`${QUANTITIES[unit]} (${unit})`, {
       domain: [hasStrip ? STRIP + 0.03 : 0, 1],
       fixedrange: true,
       showticklabels: lines.length > 0,

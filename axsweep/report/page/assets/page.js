@@ -4,7 +4,7 @@ const filters = document.getElementById("filters");
 const search = document.getElementById("search");
 const entries = [...document.getElementById("entries").children];
 const cards = [...document.querySelectorAll("[data-draw]")];
-const DRAW = { scaling: drawScaling, stages: drawStages };
+const DRAW = { scaling: drawScaling, stages: drawStages, result: drawResult };
 let wanted = () => true;
 
 /** The name that a filter is set to, or "" if it is not set. */
@@ -35,7 +35,7 @@ function applyFilters() {
   document.querySelectorAll(".findings").forEach(retitle);
   const names = selects.filter((select) => select.value).map(({ name }) => `${name}=${chosen(name)}`);
   const count = entries.filter((entry) => wanted(entry.value)).length;
-  document.getElementById("shown").textContent = `${count} series with ${names.join(" ")}`;
+  document.getElementById("shown").textContent = `${entries.length ? `${count} series` : "Studies"} with ${names.join(" ")}`;
   for (const card of cards) {
     onceInView.unobserve(card);
     onceInView.observe(card);
