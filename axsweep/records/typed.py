@@ -1,11 +1,11 @@
 """Build a dataclass from plain data, as its type hints say, and list every fault."""
 
 import dataclasses
-import math
 import re
 import reprlib
 from collections.abc import Callable, Mapping
 from functools import cache
+from math import isfinite
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -42,11 +42,16 @@ def build(kind: type[T], data: Any, where: str = "") -> T:
 def plain(value: Any) -> Any:
     """The inverse of `build`: data that is valid JSON, in which a non-finite number is None."""
     if isinstance(value, float):
-        return value if math.isfinite(value) else None
+        return value if isfinite(value) else None
     if value is None or isinstance(value, (str, int)):  # a union would be built anew for each value
         return value
     if isinstance(value, (dict, Mapping)):
-        return {str(key): item if type(item) in _ALREADY_PLAIN else plain(item) for key, item in value.items()}
+        return {
+            str(key): item
+            if (kind := type(item)) in _ALREADY_PLAIN or (kind is float and isfinite(item))
+            else plain(item)
+            for key, item in value.items()
+        }
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
     if dataclasses.is_dataclass(value):
@@ -79,6 +84,13 @@ def hints(kind: type) -> dict[str, Any]:
     return {field.name: found[field.name] for field in dataclasses.fields(kind)}
 
 
+@cache
+def _required(kind: Any) -> list[str]:
+    return [
+        each.name for each in dataclasses.fields(kind) if each.default is each.default_factory is dataclasses.MISSING
+    ]
+
+
 def _integer(value: Any) -> int:
     if isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d+\s*", value):
         return int(value)
@@ -88,7 +100,7 @@ def _integer(value: Any) -> int:
 
 
 def _number(value: Any) -> float:
-    if isinstance(value, bool) or not math.isfinite(number := float(value)):
+    if isinstance(value, bool) or not isfinite(number := float(value)):
         raise ValueError
     return number
 
@@ -119,17 +131,24 @@ def _parsed(kind: type, value: Any) -> Any:
         return None
 
 
+@cache
+def _origin_and_arguments(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(hint), get_args(hint)
+
+
 def _convert(hint: Any, value: Any, where: str, faults: list[str]) -> Any:
     """Adds what is wrong to `faults`, and then gives None."""
-    if hint is Any or (hint is str and type(value) is str):  # as most of an imported run is
+    if hint is Any or (hint is str and type(value) is str):
         return value
-    origin, arguments = get_origin(hint), get_args(hint)
+    origin, arguments = _origin_and_arguments(hint)
     if origin in (Union, UnionType):  # always `X | None`
         return None if value is None else _convert(arguments[0], value, where, faults)
     if origin is list:
         return [_convert(arguments[0], item, where, faults) for item in (value if isinstance(value, list) else [value])]
     if origin is dict:
         if isinstance(value, dict):
+            if arguments[1] is Any or (arguments[1] is str and set(map(type, value.values())) <= {str}):
+                return dict(zip(map(str, value), value.values(), strict=True))
             return {str(key): _convert(arguments[1], item, f"{where}.{key}", faults) for key, item in value.items()}
         wanted = "a mapping of names to values"
     elif origin is Literal:
@@ -175,7 +194,5 @@ def _fields(kind: Any, value: dict[str, Any], where: str, faults: list[str]) -> 
             given[key] = _convert(known[key], entry, prefix + key, faults)
         else:
             faults.append(f"unknown key {prefix}{key}; {suggestion(str(key), known)}")
-    for field in dataclasses.fields(kind):
-        if field.name not in given and field.default is field.default_factory is dataclasses.MISSING:
-            faults.append(f"{prefix}{field.name} is missing")
+    faults += [f"{prefix}{name} is missing" for name in _required(kind) if name not in given]
     return kind(**given) if len(faults) == before else None

@@ -26,6 +26,7 @@ _WORD_KEYS = (
     *("cpu_model", "cpu_count", "pool"),
 )
 _NAMES = ("track", "machine", "model", "video", "backend", "sweep")
+_NUMBER_TYPES = {int, float, type(None)}
 _NOT_A_NUMBER = ("nan", "inf", "infinity")
 _SECTIONS = {"latency", "throughput", "device_throughput", "host_device", "per_operator", "occupancy"}
 _ONLY_FROM_AXSWEEP = {"throughput.loaded_p99_ms", "throughput.fps_interval_pct", "latency.p50_interval_pct"}
@@ -68,8 +69,8 @@ def lines_of(history: History, filters: Filters) -> Iterator[dict[str, Any]]:
             "sweeps_without_runs": without_runs or None,
             REFUSALS: refusals or None,
         }
-        marks = {key: list(map(_stated, plain(getattr(run, key)))) for key in ("marks", "undone_marks")}
-        parts = plain({key: getattr(run, key) for key in ("counters", "user_metrics", "layers")})
+        marks = {key: [_stated(vars(mark)) for mark in getattr(run, key)] for key in ("marks", "undone_marks")}
+        parts = {key: plain(part) for key in ("counters", "user_metrics", "layers") if (part := getattr(run, key))}
         yield vars(run) | parts | marks | _stated(about)
         without_runs, refusals = [], []
     if refusals:
@@ -202,8 +203,7 @@ def _check_result(run: RunRecord, result: dict[str, Any]) -> None:
     if run.producer != "axsweep":  # another producer's result is kept as it came, whatever it holds
         return
     for key, value in flatten(result).items():
-        number = value is None or type(value) in (int, float)
-        if not number and key in keys and str(value).lower().lstrip("+-") not in _NOT_A_NUMBER:
+        if type(value) not in _NUMBER_TYPES and key in keys and str(value).lower().lstrip("+-") not in _NOT_A_NUMBER:
             raise UserError(f"result.{key} must be a number without quotes, or null, not {reprlib.repr(value)}")
 
 

@@ -46,7 +46,15 @@ from axsweep.store.tables import (
 
 BATCH_RUNS = 250
 _PARENTS_FIRST = (SWEEP, SERIES, METRIC, FACT, RUN, RECORD, RUN_METRIC, RUN_FACT, STAGE, COUNTER, LAYER)
-compact_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False, default=plain).encode
+
+
+def compact_json(value: Any) -> str:
+    """Of `plain(value)`. That copy is slow, so it is made only for what JSON refuses, such as a NaN."""
+    try:
+        return _encode(value)
+    except (ValueError, TypeError):
+        return _encode(plain(value))
 
 
 def _cameras_of(run: RunRecord) -> int | None:
@@ -187,7 +195,7 @@ class Writer:
             if series.id not in keys:
                 keys[series.id] = next(self._series_keys)
                 named = [getattr(series, name) for name in SERIES.columns.keys()[1:-2]]
-                as_json = compact_json(plain(series.settings)), compact_json(plain(series))
+                as_json = compact_json(series.settings), compact_json(series)
                 self._rows[SERIES].append(_row(keys[series.id], *named, *as_json))
         return [keys[series.id] for series in of_runs]
 
@@ -203,7 +211,7 @@ class Writer:
             values[self._metric_key(USER_PREFIX + name, own.unit, own.better)] = own.value
         self._rows[RUN_METRIC] += [(key, metric, values[metric]) for metric in sorted(values)]
 
-        fields = plain(run)
+        fields = dict(vars(run))
         result, *_ = map(fields.pop, ("result", "marks", "undone_marks"))
         packed = zlib.compress(compact_json(fields).encode(), 1)
         self._rows[RECORD].append((*_row(key, run.error), None if result is None else compact_json(result), packed))
