@@ -2,9 +2,9 @@
 
 import contextlib
 import math
+import os
 import platform
 import re
-import socket
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -23,7 +23,7 @@ def read_kernel_file(path: Path | str) -> str:
 
 
 def host_name() -> str:
-    return socket.gethostname()
+    return os.uname().nodename
 
 
 def cpu_count() -> int:

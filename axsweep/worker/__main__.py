@@ -18,8 +18,11 @@ def _import_axsweep() -> None:
 
 if __name__ == "__main__":
     _import_axsweep()
-    from axsweep.worker.checkout_imports import import_from_checkout
-    from axsweep.worker.serve import serve
+    from axsweep.worker.importing import importing
+
+    with importing():
+        from axsweep.worker.checkout_imports import import_from_checkout
+        from axsweep.worker.serve import serve
 
     import_from_checkout()
     serve()

@@ -19,6 +19,7 @@ from axsweep.records.schema import CURRENT_VERSION
 from axsweep.runtime import engines
 from axsweep.runtime.engines.model_file import model_files
 from axsweep.worker.evaluate import evaluated
+from axsweep.worker.importing import importing
 from axsweep.worker.recipe import load_recipe
 
 if TYPE_CHECKING:
@@ -26,9 +27,12 @@ if TYPE_CHECKING:
 
 
 def measure(point: Point, on_pass: Callable[[str], None]) -> Outcome:
-    from axsweep.runtime.video.clip import Clip
-    from axsweep.worker.outputs import fingerprint_after, fingerprint_before
+    with importing():
+        from axsweep.runtime.video.clip import Clip
+        from axsweep.worker.outputs import fingerprint_after, fingerprint_before
 
+        if not point.model.recipe:  # which may want to set the engine's variables first
+            engines.import_engine(point.backend)
     assert point.video.path
     arguments = {name: value for name, value in asdict(point.budget).items() if name != "name"}
     arguments.update(cameras=point.cameras, rate=point.video.rate, decode_threads=point.video.decode_threads)
