@@ -19,7 +19,8 @@ from axsweep.records.run import AB_TRACK, BISECT_TRACK
 from axsweep.records.user_metrics import USER_PREFIX
 from axsweep.report import ab_table
 from axsweep.report.junit import ab_junit_xml
-from axsweep.studies.ab import MAX_SECONDS, QuietRounds
+from axsweep.report.progress import QuietRounds
+from axsweep.studies.ab import MAX_SECONDS
 from axsweep.studies.bisection import Bisection
 from axsweep.studies.judging import gated_metric
 from axsweep.studies.sides import compare_points, draft_study

@@ -25,7 +25,7 @@ def _reporting(path: Path) -> Iterator[None]:
         raise UserError(f"cannot write {path}: {error.strerror}") from None
 
 
-def check_destination(output: File, location: Location, example: str = "report.html", option: str = "-o") -> Path:
+def check_destination(output: File, location: Location, example: str, option: str = "-o") -> Path:
     """The path, with `~` expanded. Refuses a folder, any part of this history, and any other SQLite file."""
     path = Path(os.path.expanduser(output))
     real = Path(os.path.realpath(path))

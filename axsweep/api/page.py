@@ -1,6 +1,5 @@
 """`report`: gather what the page shows, and write it."""
 
-import os
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -49,16 +48,15 @@ def write_report(
     others, location = take_db(filter_words(words, filters), db)
     if misplaced := [word for word in others if "=" not in word and word.lower().endswith((".html", ".htm"))]:
         raise UserError(f"name the file to write with -o, as in: axsweep report -o {misplaced[0]}")
-    path, say = Path(os.path.expanduser(output)), say_unless(quiet)
-    if output != STANDARD_OUTPUT:
-        check_destination(path, location)
+    say = say_unless(quiet)
+    path = None if output == STANDARD_OUTPUT else check_destination(output, location, "report.html")
     with open_history(location) as history:
         asked = chosen_by(history, others)
         parts = page_of(history, asked)
     if parts is None:
         say(f"No run matches {asked}, so nothing was written." if asked else "The history has no runs to report.")
         return Report(None, Exit.NOTHING_TO_JUDGE)
-    if output == STANDARD_OUTPUT:
+    if path is None:
         sys.stdout.buffer.writelines(part.encode() for part in parts)
         return Report(None, Exit.FINE)
     write_file(path, parts)

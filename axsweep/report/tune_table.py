@@ -7,21 +7,12 @@ from axsweep.analysis.intervals import Interval
 from axsweep.analysis.labels import differing_keys, label
 from axsweep.analysis.tradeoff import PickLimits
 from axsweep.analysis.tuning import Trial, Tuned, shows_gain
-from axsweep.formatting import figure, shown
 from axsweep.records.agreement import AGREEMENT, REFERENCE_ANSWERS, REFERENCE_NAME
 from axsweep.records.run import RunRecord
-from axsweep.records.schema import metrics_of
 from axsweep.report.best_table import limit_words
 from axsweep.report.cells import interval_cells, p99_columns
 from axsweep.report.sweep_table import point_cells, point_columns
 from axsweep.report.table import Column, Table
-
-
-def progress_line(trial: Trial, default: Trial, run: RunRecord) -> str:
-    metrics = metrics_of(run)
-    agreement = "" if metrics.get(AGREEMENT) is None else f", agreement {figure(metrics[AGREEMENT])}%"
-    outcome = f"{shown(metrics.get('fps'))} fps{agreement}{', disturbed' if run.disturbance else ''}"
-    return f"{trial_name(trial, default)}: {outcome if run.status == 'ok' else run.status}"
 
 
 def tune_table(tuned: Tuned, limits: PickLimits) -> Table:

@@ -102,19 +102,3 @@ class Pairs:
 
 def _is_from_trials(change: MetricChange) -> bool:
     return change.name == OUTPUT or change.name.startswith(USER_PREFIX)
-
-
-class QuietRounds:
-    """A listener for the run loop that passes on only messages, since a comparison has many brief rounds."""
-
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self._say = say
-
-    def say(self, message: str) -> None:
-        self._say(message)
-
-    def round_began(self, jobs: Sequence[Job]) -> None:
-        pass
-
-    def run_finished(self, record: RunRecord) -> None:
-        pass

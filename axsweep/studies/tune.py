@@ -9,8 +9,6 @@ from axsweep.analysis.paired import PairedComparison
 from axsweep.analysis.tuning import BATCH, WINDOW, Round, Trial, Tuned, search
 from axsweep.backends import EngineBackend
 from axsweep.errors import Faults, UserError
-from axsweep.host.load import is_quiet
-from axsweep.host.lock import machine_lock
 from axsweep.launchers import Job
 from axsweep.records.agreement import REDUCED_PRECISIONS
 from axsweep.records.durations import default_timeout
@@ -19,14 +17,16 @@ from axsweep.records.point import Backend, Budget
 from axsweep.records.run import TUNE_TRACK, RunRecord
 from axsweep.records.spec import RunSpec
 from axsweep.records.tails import LEAST_FOR_P99
-from axsweep.report.tune_table import progress_line
+from axsweep.report.progress import QuietRounds, outcome_text
+from axsweep.report.tune_table import trial_name
 from axsweep.store import Location
-from axsweep.studies.ab import MAX_SECONDS, QuietRounds, compare_sides
+from axsweep.studies.ab import MAX_SECONDS, compare_sides
 from axsweep.studies.sides import draft_study
 from axsweep.studies.tune_runs import Purpose, learn, winner_of
 from axsweep.studies.tune_space import Option, Space
 from axsweep.sweep.checks import PointChecks
 from axsweep.sweep.loop import RunLoop
+from axsweep.sweep.matrix import replacements
 from axsweep.sweep.naming import series_key
 from axsweep.sweep.plan import Plan
 from axsweep.sweep.planner import with_checked_inputs
@@ -67,7 +67,7 @@ class Tuning:
         self._winner: Trial | None = None
         self._numbers, self._jobs = count(1), dict[str, tuple[Trial, Job]]()
         self._records: dict[Trial, RunRecord] = {}  # the first of each
-        self._disturbed: list[str] = []
+        self._disturbed: list[Job] = []
         self._rounds = self._job_rounds()
 
     def run(self, location: Location) -> Tuned:
@@ -97,11 +97,11 @@ class Tuning:
         return next(self._rounds, ())
 
     def tell(self, record: RunRecord) -> None:
-        trial, job = self._jobs[record.id]
+        trial, job = self._jobs[record.replaces or record.id]
         learn(trial, record, self._records)
-        if record.status == "ok" and record.disturbance and not job.replaces:
-            self._disturbed.append(record.id)
-        self._say(progress_line(trial, self._default, record))
+        if record.status == "ok" and record.disturbance and not record.replaces:
+            self._disturbed.append(job)
+        self._say(f"{trial_name(trial, self._default)}: {outcome_text(record)}")
 
     def _job_rounds(self) -> Generator[list[Job], None, None]:
         yield from self._measuring(Round([self._default], checks_answers=True))
@@ -124,13 +124,9 @@ class Tuning:
         self._mark_what_cannot_run(wanted.trials)
         if jobs := [self._job(trial, wanted.checks_answers) for trial in wanted.trials if not trial.cannot_run]:
             yield jobs
-        disturbed, self._disturbed = [self._jobs[run_id] for run_id in self._disturbed], []
-        with machine_lock(self._say):
-            if not (disturbed and is_quiet()):
-                return
-        again = [(trial, replace(job, id=f"{job.id}r", replaces=job.id)) for trial, job in disturbed]
-        self._jobs |= {job.id: (trial, job) for trial, job in again}
-        yield [job for _, job in again]
+        disturbed, self._disturbed = self._disturbed, []
+        if again := replacements(disturbed, self._say):
+            yield again
 
     def _job(self, trial: Trial, checks_answers: bool) -> Job:
         spec = self._brief(trial, SHORTEST_RUN_S)

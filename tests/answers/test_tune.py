@@ -1,6 +1,7 @@
 """`tune`, on real engines."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,9 @@ from axsweep.config.sources import ConfigSources
 from axsweep.config.sweep_file import sweep_file_text
 from axsweep.studies import tune
 from axsweep.studies.tune_space import Space
+from axsweep.sweep import matrix
 from tests.runtime.builders import noise, write_conv, write_video
+from tests.store.builders import make_run
 from tests.sweep.builders import BRIEF, configs, recipe, rows, write
 
 # The model's "file" says how long a frame takes, and which class it gives.
@@ -127,3 +130,15 @@ def test_with_no_point_within_the_limit_there_is_no_winner_and_no_file(monkeypat
 def test_a_pipeline_that_breaks_at_the_default_settings_ends_it():
     table = api.tune(model=recipe("bad.py", "raise RuntimeError('no weights')"), video="clip.mp4", quiet=True)
     assert (len(table), table.exit_code, "no weights" in str(table)) == (0, 3, True)
+
+
+def test_a_disturbed_run_is_made_again_once_the_host_is_quiet(monkeypatch):
+    monkeypatch.setattr(matrix, "is_quiet", lambda: True)
+    said, space = [], Space(["video=clip.mp4", "cores=1", "backend=onnxruntime"], ConfigSources())
+    tuning = tune.Tuning(space, None, 0, said.append)
+    for fields in ({"fps": 50.0, "disturbance": "other processes took 60%"}, {"fps": 100.0}):
+        (job,) = tuning.ask()
+        run = make_run(id=job.id, **fields)
+        tuning.tell(replace(run, replaces=job.replaces, provenance=job.provenance))
+    assert said[-2:] == ["the default settings: 50.00 fps, disturbed", "the default settings: 100.0 fps"]
+    assert [trial.fps_of_runs for trial in tuning.options if trial.fps_of_runs] == [[100.0]]

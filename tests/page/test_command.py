@@ -63,9 +63,9 @@ def test_no_name_for_a_history_or_a_folder_is_a_destination():
     Path("copy.html").write_bytes(HISTORY.read_bytes())
     for name in ("link.html", "hard.html", "copy.html", f"{HISTORY}-journal", f"{HISTORY}.spool/a.run.json"):
         with pytest.raises(UserError, match="belongs to a history"):
-            check_destination(Path(name), locate(None))
+            check_destination(name, locate(None), "page.html")
     with pytest.raises(UserError, match="is a folder"):
-        check_destination(Path("results"), locate(None))
+        check_destination("results", locate(None), "page.html")
 
 
 def test_a_write_that_fails_halfway_leaves_the_earlier_page():
