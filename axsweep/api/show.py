@@ -16,7 +16,7 @@ from axsweep.store import Filters, open_history, parse_filters
 def show(*words: Word, db: File | None = None, **filters: Any) -> Table:
     """A sweep, with a row for each point, or a run, as one row. By default, the last sweep that matches.
 
-    Of a study's sweep, it gives the table that the study gave.
+    Of a study's sweep, it gives the table that the study gave, unless the filters leave out runs behind an answer.
     """
     others, location = take_db(filter_words(words, filters), db)
     asked = parse_filters(word for word in others if "=" in word)
@@ -32,13 +32,10 @@ def show(*words: Word, db: File | None = None, **filters: Any) -> Table:
         if isinstance(found, RunRecord):
             return Table(lambda format: [_run_in_full(found, format)])
         runs = list(history.records(asked.where(sweep=found.id)))
-        is_whole = not asked or len(runs) == len(history.run_ids(Filters().where(sweep=found.id)))
-    if found.track in (AB_TRACK, BISECT_TRACK) and (answer := _comparisons(runs)) is not None:
-        return answer
-    if found.track == CAPACITY_TRACK and is_whole and (answer := _capacities(runs)) is not None:
-        return answer
-    if found.track == TUNE_TRACK and is_whole and (answer := _tuning(runs)) is not None:
-        return answer
+        if runs and (answer_of := _STUDY_ANSWERS.get(found.track)):
+            whole = list(history.records(Filters().where(sweep=found.id))) if asked else runs
+            if not _splits_an_answer(runs, whole) and (answer := answer_of(runs)) is not None:
+                return answer
     from axsweep.report.sweep_table import sweep_table
 
     messages = []
@@ -46,6 +43,17 @@ def show(*words: Word, db: File | None = None, **filters: Any) -> Table:
         resume = f"axsweep resume {found.id}{db_hint(location)}"
         messages.append(f"Only {found.stored} of its {found.planned} runs are stored. Finish it: {resume}")
     return Table(lambda _: [sweep_table(runs)], messages=messages)
+
+
+def _splits_an_answer(chosen: list[RunRecord], whole: list[RunRecord]) -> bool:
+    """`ab` and `capacity` have an answer for each point, and the other studies one for all their runs."""
+    from axsweep.analysis.capacity import POINT_NUMBER
+
+    def point_of(run: RunRecord) -> str | None:
+        return run.provenance.get("ab.comparison" if run.track == AB_TRACK else POINT_NUMBER)
+
+    points = set(map(point_of, chosen))
+    return sum(point_of(run) in points for run in whole) > len(chosen)
 
 
 def _comparisons(runs: list[RunRecord]) -> Table | None:
@@ -80,6 +88,9 @@ def _tuning(runs: list[RunRecord]) -> Table | None:
         return None
     table = tune_table(*found)
     return Table(lambda _: [table])
+
+
+_STUDY_ANSWERS = {AB_TRACK: _comparisons, BISECT_TRACK: _comparisons, CAPACITY_TRACK: _capacities, TUNE_TRACK: _tuning}
 
 
 def _run_in_full(run: RunRecord, format: str) -> Part:

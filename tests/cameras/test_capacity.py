@@ -33,6 +33,9 @@ def device_recipe(service_ms):
     return recipe("device.py", body)
 
 
+FIRST_SEARCH = "select run from provenance where name = 'capacity.point' and value = '1'"
+
+
 def test_a_device_of_known_speed_holds_what_arithmetic_gives_at_three_rates():
     """250 frames a second. The limits are wide, so that a slow host's hiccups fail no count."""
     keys = {"model": device_recipe(4), "video": "clip.mp4", "video.rate": [57, 74, 104], "budget.live_seconds": 1}
@@ -47,6 +50,7 @@ def test_a_device_of_known_speed_holds_what_arithmetic_gives_at_three_rates():
         assert stored[row["run"]] == [row["cameras"], row["dropped_pct"], "study-capacity"]
         assert stored[row["next_run"]][0] == row["cameras"] + 1
     assert [row | {"budget": "quick"} for row in api.show()] == list(found)
+    assert [row["run"] for row in api.show(run=[row["run"] for row in api.sql(FIRST_SEARCH)])] == [found[0]["run"]]
     assert [row["cameras"] for row in api.best(aim="cameras", max_p99_ms=2000, max_dropped_pct=8)] == [4, 3, 2]
 
 

@@ -62,6 +62,8 @@ def test_the_workflow_of_the_docs_fails_a_slower_pull_request_and_says_where():
     assert latency["change_pct_low"] < latency["change_pct"] < latency["change_pct_high"]
     assert latency["a"] < latency["b"] >= 3
     assert (latency["stage"], latency["output_changed"]) == ("wait", False)
+    assert list(api.show(cores=1)) == list(stored)
+    assert "verdict" not in api.show(git=".").columns
 
 
 def test_equal_sides_pass_at_each_point_and_stay_out_of_the_nightly_track():
