@@ -78,12 +78,14 @@ def _with_result(found: Found) -> Answer:
 
 
 def _described(value: Any) -> str:
+    if (isinstance(value, list) and not value) or (isinstance(value, np.ndarray) and value.shape == (0, 6)):
+        return "nothing found"
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiu":
         extent = f" from {value.min():.3g} to {value.max():.3g}" if value.size else ""
         return f"{value.dtype} {show(value.shape)}{extent}"
     if isinstance(value, list | tuple) and value and all(isinstance(each, np.ndarray) for each in value):
         return ", ".join(f"{each.dtype} {show(each.shape)}" for each in value)
-    return "nothing found" if isinstance(value, list) and not value else reprlib.repr(value)
+    return reprlib.repr(value)
 
 
 def _as_seen(tensor: Any, bounds: tuple[int, int]) -> Picture | None:

@@ -32,7 +32,8 @@ def test_no_driver_is_refused_with_the_remedy(gpu):
     gpu.uninstall()
     with pytest.raises(UserError, match=r"no Level Zero driver.*install.*counters=none"):
         check_available(CONFIG)
-    assert "no Level Zero driver" in describe_devices()[0]
+    (found,) = describe_devices()
+    assert ("no Level Zero driver" in found, "install" in found) == (True, False)
 
 
 def test_no_loader_names_its_package(monkeypatch):

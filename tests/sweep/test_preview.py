@@ -50,6 +50,11 @@ def test_boxes_that_were_left_in_the_models_pixels_are_drawn_in_the_frames():
     assert (frame.seen, [answer.box for answer in frame.answers]) == (None, [[76, 8, 116, 24]])
 
 
+def test_a_frame_with_no_boxes_says_so():
+    (frame,) = preview_frames(op.seq(lambda _: np.zeros((0, 6), np.float32)), [quadrants(128, 64)])
+    assert frame.result_text == "nothing found"
+
+
 def test_the_second_models_input_is_described_too():
     classify = op.for_each(op.resize(8, 8), op.to_tensor(scale=0), op.device(lambda crop: crop))
     (frame,) = preview_frames(op.seq(lambda _: np.array([[76, 8, 116, 24, 0.75, 1]]), classify), [quadrants(128, 64)])

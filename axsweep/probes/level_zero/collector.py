@@ -156,4 +156,5 @@ def describe_devices() -> list[str]:
         with ExitStack() as cleanup:
             return list(_Process([], {}, cleanup).answer())
     except (UserError, OSError) as error:
-        return [str(error)]
+        cause = str(error).partition("; ")[0]  # without the remedy, which most hosts have no use for
+        return [f"{cause}; only counters=level_zero needs it"]
