@@ -86,10 +86,14 @@ _SHAPES = (
 )
 # What a worker prints names no series, so there a long value in a query is masked whatever its name.
 _OUTPUT_SHAPES = (*_SHAPES, _Shape(("?",), _QUERY, lambda match: len(match["secret"]) >= 8))
+_ANY_HINT = re.compile("|".join(re.escape(hint) for shape in _OUTPUT_SHAPES for hint in shape.hints))
+_SHORT_TEXT = 100  # up to this length, one search for all the hints is quicker than one for each
 
 
 def _spans(text: str, shapes: tuple[_Shape, ...]) -> Iterator[tuple[int, int]]:
     small = text.lower()
+    if len(small) <= _SHORT_TEXT and not _ANY_HINT.search(small):
+        return
     for hints, pattern, applies in shapes:
         if any(map(small.__contains__, hints)):
             yield from (match.span("secret") for match in pattern.finditer(text) if applies(match))
