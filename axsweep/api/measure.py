@@ -10,6 +10,7 @@ from axsweep.api.refusal import Attempt, recording_refusal
 from axsweep.api.table import Table
 from axsweep.config.destination import Destination
 from axsweep.errors import Exit, Faults, UserError
+from axsweep.formatting import counted
 from axsweep.records.run import RunRecord, without_replaced
 from axsweep.report.progress import Progress
 from axsweep.report.sweep_table import sweep_table
@@ -77,8 +78,9 @@ def _measure(
     typed_urls: Mapping[str, str] | None = None,
 ) -> Table:
     say = say_unless(quiet)
+    progress = Progress(say)
     try:
-        records = measure(RunLoop(location, Progress(say), typed_urls))
+        records = measure(RunLoop(location, progress, typed_urls))
     except Interrupted as stop:
         command = f"axsweep resume {stop.sweep_id}{db_hint(location)}"
         say(f"\nInterrupted. Finished runs are kept; for the rest:\n  {command}")
@@ -86,8 +88,12 @@ def _measure(
     if not records:
         return Table(lambda _: [], messages=[f"No sweep of {location.shown} is unfinished."])
     say("")
+    messages = [f"\nHistory: {location.shown}. For one run in full: axsweep show {records[-1].id}{db_hint(location)}"]
+    if progress.confirmations:
+        again = counted(progress.confirmations, "run")
+        messages.append(f"The table leaves out the {again} that measured suspects again, which `axsweep check` counts.")
     return Table(
         lambda _: [sweep_table(records)],
         Exit.FINE if all(record.status == "ok" for record in without_replaced(records)) else Exit.RUN_FAILED,
-        [f"\nHistory: {location.shown}. For one run in full: axsweep show {records[-1].id}{db_hint(location)}"],
+        messages,
     )

@@ -23,10 +23,11 @@ class CapacityProgress(QuietRounds):
         super().__init__(say)
         keys = keys_to_show([spec.point_fields for spec in specs], {key for spec in specs for key in spec.overridden})
         windows = ["cores"] if len({spec.point.cores for spec in specs}) > 1 else []
-        self._keys = [*(key for key in keys if not key.startswith("budget")), *windows, "cameras"]
+        self._keys = [*(key for key in keys if not key.startswith("budget")), *windows]
 
     def run_finished(self, record: RunRecord) -> None:
-        self.say(f"{label(record.point_fields, self._keys)}: {outcome_text(record)}")
+        count = f"cameras={record.settings['cameras']}" if "cameras" in record.settings else "survey"
+        self.say(f"{label(record.point_fields, self._keys)} {count}: {outcome_text(record)}".lstrip())
 
 
 def capacity_table(found: Sequence[Capacity], limits: Limits) -> Table:

@@ -75,6 +75,7 @@ class Progress(QuietRounds):
     def __init__(self, say: Callable[[str], None]) -> None:
         super().__init__(say)
         self._keys: list[str] = []
+        self.confirmations = 0  # how many of the finished runs measured a suspect again
 
     def round_began(self, jobs: Sequence["Job"]) -> None:
         self._total, self._done = len(jobs), 0
@@ -90,6 +91,7 @@ class Progress(QuietRounds):
     def run_finished(self, record: RunRecord) -> None:
         """The estimate is the budgets that remain, scaled by how the finished ones compared with the clock."""
         self._done += 1
+        self.confirmations += bool(record.confirmation)
         self._expected_so_far_s += self._expected_s[record.id]
         self._left_s -= self._expected_s[record.id]
         pace = (time.monotonic() - self._started) / self._expected_so_far_s

@@ -9,9 +9,10 @@ import pytest
 import axsweep as api
 from axsweep.analysis.capacity import Limits
 from axsweep.records.point import FIT_IN_MEMORY, Budget
+from axsweep.report.capacity_table import CapacityProgress
 from axsweep.studies import capacity
 from axsweep.sweep import matrix
-from tests.cameras.builders import live_run
+from tests.cameras.builders import capacity_sweep, live_run
 from tests.runtime.builders import write_video
 from tests.store.builders import make_result, make_run
 from tests.sweep.builders import configs, recipe, rows
@@ -52,6 +53,13 @@ def test_a_device_of_known_speed_holds_what_arithmetic_gives_at_three_rates():
     assert [row | {"budget": "quick"} for row in api.show()] == list(found)
     assert [row["run"] for row in api.show(run=[row["run"] for row in api.sql(FIRST_SEARCH)])] == [found[0]["run"]]
     assert [row["cameras"] for row in api.best(aim="cameras", max_p99_ms=2000, max_dropped_pct=8)] == [4, 3, 2]
+
+
+def test_progress_names_the_survey_and_each_count():
+    plan, said = capacity.plan_capacity(configs(f"model={device_recipe(1)}", "video=clip.mp4"), [], print).plan, []
+    for run in capacity_sweep([(4, 30.0)]):
+        CapacityProgress(plan.specs, said.append).run_finished(run)
+    assert [line.partition(":")[0] for line in said] == ["survey", "cameras=4"]
 
 
 def test_the_command_exits_3_and_gives_the_cause_when_a_run_breaks(axsweep):

@@ -26,7 +26,7 @@ BUDGET = ["budget.warmup=0", "budget.iterations=1", "budget.frames=2", "budget.d
 
 def sweep(axsweep, seconds, *words):
     Path("recipe.py").write_text(RECIPE.format(seconds=seconds))
-    axsweep("model=recipe.py", "cores=1", "track=nightly", *BUDGET, *words)
+    return axsweep("model=recipe.py", "cores=1", "track=nightly", *BUDGET, *words)
 
 
 def six_fast_nights(axsweep):
@@ -43,7 +43,7 @@ def six_fast_nights(axsweep):
 
 def test_a_sweep_in_a_named_track_measures_its_own_suspects_again(axsweep):
     six_fast_nights(axsweep)
-    sweep(axsweep, 0.1)
+    assert "The table leaves out the 4 runs that measured suspects again" in sweep(axsweep, 0.1).stderr
     fps = verdicts(axsweep, expect=1)["fps"]
     assert (fps["verdict"], fps["stage"], fps["confirmations"]) == ("regressed", "track_objects", 4)
 
