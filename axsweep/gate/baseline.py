@@ -57,6 +57,7 @@ class Baseline(NamedTuple):
     spikes: list[Spike]
     observed: int  # the number of nights in which the spikes were counted
     best: float  # the size of the level's good nights: 0 or below
+    peak: float  # the size that the best run of every twentieth night has reached, since the level began
 
     def size(self, value: float) -> float:
         return self.scale.of(value) - self.scale.of(self.value)
@@ -93,7 +94,10 @@ def baseline_of(past: Sequence[Night], metric: GatedMetric, *, present: bool = F
                     chosen = later
     value = middle(values[chosen])
     best = _good(sizes[chosen]) - scale.of(value)
-    return Baseline(value, [past[index] for index in chosen], scale, *spread, min(best, 0.0))
+    level, pick = [past[index] for index in chosen], min if metric.sign > 0 else max
+    best_runs = [pick(night.draws) for night in (*level, *past[chosen[-1] + 1 :][-LEVEL_SWEEPS:])]
+    peak = float(np.sort(scale.of_all(np.array(best_runs)))[len(best_runs) // 20]) - scale.of(value)
+    return Baseline(value, level, scale, *spread, min(best, 0.0), peak)
 
 
 class _Spread(NamedTuple):

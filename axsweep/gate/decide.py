@@ -19,7 +19,7 @@ HUGE_LOSS_DRAWS = 5
 ALARM_DRAWS = 7  # also where the host may be the cause
 SUSPECT_DRAWS = 10
 DOUBT_DRAWS = 16
-HIDDEN_LOSS = 0.16  # below the good nights of the baseline, which asks for more measurements
+HIDDEN_LOSS = 0.21  # one run must be within this of the series' peak to rule out a huge loss
 EVEN_LOSS = 0.15  # the most that the host is suspected of because every stage slowed
 DISTURBED_TIMES = 10  # a disturbed host is suspected of making a run up to so many times slower
 SHARED_CORE_TIMES = 2  # and a measurably slower one so many times, as when another machine works on the same cores
@@ -69,8 +69,9 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
     if not accounted_for and _is_in_doubt(case, baseline):
         again = draws < (ALARM_DRAWS if excuse else DOUBT_DRAWS)
         return replace(verdict, kind="in doubt", nights=nights, excuse=excuse, measure_again=again)
-    if lasting or worse.is_beyond(SUSPECT_SIGMAS) or _all_runs_fall_short(case, baseline, HIDDEN_LOSS):
-        again = draws < (ALARM_DRAWS if excuse else SUSPECT_DRAWS) and not accounted_for
+    if lasting or worse.is_beyond(SUSPECT_SIGMAS) or _may_hide_a_huge_loss(case, baseline):
+        wanted = DOUBT_DRAWS if worse.draws_in_a_row() >= draws else SUSPECT_DRAWS
+        again = draws < (ALARM_DRAWS if excuse else wanted) and not accounted_for
         return replace(verdict, kind="inconclusive", nights=nights, excuse=excuse, measure_again=again)
     if draws < HUGE_LOSS_DRAWS and _follows_an_alarm(case, baseline, sweep):
         verdict = replace(verdict, measure_again=True)  # one lucky run must not pass for a repair
@@ -87,17 +88,27 @@ def _loses(case: Case, baseline: Baseline, share: float) -> bool:
 
 
 def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
-    """Noise slows some runs and a regression slows all, so runs at the baseline clear a loss that isn't huge.
+    if case.metric.name not in SPEED_METRICS:
+        return False
+    least, sizes = case.metric.size_of(case.metric.min_change), [baseline.size(draw) for draw in case.tonight.draws]
+    if len(sizes) >= SUSPECT_DRAWS and baseline.size(case.tonight.value) >= least:
+        # A series with two speeds can lose much and still look usual, but it no longer has good runs.
+        lost_good_runs = min(sizes) >= max(least, baseline.best + case.metric.size_of_loss(LARGE_LOSS))
+        if lost_good_runs or _may_hide_a_huge_loss(case, baseline):
+            return True
+    return _loses(case, baseline, LARGE_LOSS) and not _is_cleared(case, baseline)
 
-    That takes two, or one if no more are made and the loss is within the series' ordinary noise.
+
+def _is_cleared(case: Case, baseline: Baseline) -> bool:
+    """Noise slows some runs and a regression slows all, so runs at the baseline clear a loss that it has had before.
+
+    That takes two, or one if no more are made and the loss is within the series' ordinary noise. None clear a huge one.
     """
     least, draws = case.metric.size_of(case.metric.min_change), case.tonight.draws
+    loss, slowest = baseline.size(case.tonight.value), (baseline.size(d) for each in baseline.nights for d in each.draws)
+    needed = 1 if loss < SUSPECT_SIGMAS * baseline.noise and len(draws) >= DOUBT_DRAWS else 2
     at_baseline = sum(baseline.size(draw) < least for draw in draws)
-    if not at_baseline and len(draws) >= SUSPECT_DRAWS and _all_runs_fall_short(case, baseline, LARGE_LOSS):
-        return True
-    is_ordinary = baseline.size(case.tonight.value) < SUSPECT_SIGMAS * baseline.noise
-    cleared = at_baseline >= (1 if is_ordinary and len(draws) >= DOUBT_DRAWS else 2)
-    return case.metric.name in SPEED_METRICS and _loses(case, baseline, HUGE_LOSS if cleared else LARGE_LOSS)
+    return at_baseline >= needed and loss < max(slowest) + least and not _loses(case, baseline, HUGE_LOSS)
 
 
 def _follows_an_alarm(case: Case, baseline: Baseline, sweep: SweepNoise) -> bool:
@@ -107,10 +118,10 @@ def _follows_an_alarm(case: Case, baseline: Baseline, sweep: SweepNoise) -> bool
     return (was_in_doubt and case.metric.name in SPEED_METRICS) or bool(Shift(case, earlier, sweep, 1).lasting_nights())
 
 
-def _all_runs_fall_short(case: Case, baseline: Baseline, share: float) -> bool:
-    """Of the baseline's good nights. A series that jumps between two speeds can lose much and still look usual."""
-    shortfall = min(map(baseline.size, case.tonight.draws)) - baseline.best
-    return case.metric.name in SPEED_METRICS and shortfall >= case.metric.size_of_loss(share)
+def _may_hide_a_huge_loss(case: Case, baseline: Baseline) -> bool:
+    """In a series with two speeds, a fast run that has lost a quarter looks like a usual one."""
+    bar = max(0.0, baseline.peak + case.metric.size_of_loss(HIDDEN_LOSS))
+    return case.metric.name in SPEED_METRICS and min(map(baseline.size, case.tonight.draws)) > bar
 
 
 def _below_best(case: Case, baseline: Baseline, nights: Sequence[Night]) -> Sequence[Night]:

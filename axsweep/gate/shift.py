@@ -14,7 +14,7 @@ from axsweep.gate.gated import GatedMetric
 from axsweep.groups import grouped
 from axsweep.student_t import student_quantile, student_tail
 
-FALSE_ALARMS = 0.005  # the chance allowed of any false alarm in a sweep; each verdict gets an equal share
+FALSE_ALARMS = 0.003  # the chance allowed of any false alarm in a sweep; each verdict gets an equal share
 NIGHT_TAIL = 0.008  # how rare a night's level must be, however often it was measured: runs share their night's luck
 SPIKE_MARGIN = 0.5  # a past spike of this share of a change counts as having been as large
 PRIOR_NIGHTS = 3  # the weight of all series' spikes in the estimate of one series' own
@@ -130,7 +130,7 @@ class Shift:
 
     def _clear(self, start: int, end: int, level: float) -> bool:
         baseline, width = self._baseline, end - start
-        error = baseline.noise * math.hypot(median_error(width), median_error(len(baseline.nights)))
+        error = self._noise_seen(start, end) * math.hypot(median_error(width), median_error(len(baseline.nights)))
         if level < student_quantile(max(self._sweep.tail, NIGHT_TAIL**width), baseline.degrees) * error:
             return False
         # Noise is unlikely to have put so many draws, most of them at least, so far out.
@@ -140,6 +140,14 @@ class Shift:
         earlier = [[self._size(draw) for draw in night.draws] for night in self._nights[:start] if len(night.draws) > 1]
         seen = [size for sizes in earlier if self._is_back(min(sizes), 1, level) for size in sizes[1:]]
         return any(self._chance(rank, len(draws), draws[rank - 1], seen) <= self._sweep.tail for rank in ranks)
+
+    def _noise_seen(self, start: int, end: int) -> float:
+        """A few first nights can agree by luck. Confirmations that scatter more than they did raise the noise."""
+        noise, degrees = self._baseline.noise, self._baseline.degrees
+        nights = [night for night in self._nights[start:end] if len(night.draws) > 1]
+        off = [abs(self._size(draw) - self._size(night.value)) for night in nights for draw in night.draws]
+        scatter, more = max(noise, 1.4826 * median(off or [0.0])), len(off) - len(nights)
+        return math.sqrt((degrees * noise**2 + more * scatter**2) / (degrees + more))
 
     def _chance(self, hits: int, tries: int, size: float, seen: Sequence[float] = ()) -> float:
         """That noise alone takes so many draws this far: ordinary noise and stray spikes, or a series prone to them."""
