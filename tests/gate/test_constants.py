@@ -13,6 +13,7 @@ from tests.gate.builders import noisy
 from tests.gate.test_decide import case, kind, kinds, verdict
 
 WIDE = [100, 106, 94, 103, 97] * 4  # so noisy that a loss of a tenth is never clear
+HAD_SLOW_RUNS = [[100, 70, 100], *WIDE[1:]]
 TWO_SPEEDS = [100, 120, 100, 100, 120] * 4
 WIDER = [100, 112, 88, 106, 94] * 4
 
@@ -26,13 +27,14 @@ WIDER = [100, 112, 88, 106, 94] * 4
         ([100] * 4 + [95], "no baseline"),
         ([*WIDE, 90.2], "inconclusive"),
         ([*WIDE, 90], "in doubt"),
-        ([*WIDE, [88, 88, 88, 88, 100]], "in doubt"),
-        ([*WIDE, [88, 88, 88, 100, 100]], "inconclusive"),
+        ([*HAD_SLOW_RUNS, [88, 88, 88, 88, 100]], "in doubt"),
+        ([*HAD_SLOW_RUNS, [88, 88, 88, 100, 100]], "inconclusive"),
+        ([*WIDE, [88, 88, 88, 100, 100]], "in doubt"),
         ([*WIDER, [88] * 14 + [100]], "in doubt"),
         ([*WIDER, [88] * 15 + [100]], "unchanged"),
         ([*WIDER, [80] * 15 + [100]], "in doubt"),
-        ([*WIDE, [76, 76, 76, 100, 100]], "inconclusive"),
-        ([*WIDE, [75, 75, 75, 100, 100]], "in doubt"),
+        ([*HAD_SLOW_RUNS, [76, 76, 76, 100, 100]], "inconclusive"),
+        ([*HAD_SLOW_RUNS, [75, 75, 75, 100, 100]], "in doubt"),
     ],
 )
 def test_a_large_loss_is_red_or_in_doubt_until_it_is_cleared(values, expected):
@@ -40,16 +42,41 @@ def test_a_large_loss_is_red_or_in_doubt_until_it_is_cleared(values, expected):
 
 
 @pytest.mark.parametrize(
-    ("past", "draw", "measurements"),
-    [([100] * 8, 70, 5), ([100] * 8, 90, 7), (TWO_SPEEDS, 100.5, 10), (WIDE, 89.9, 16), (WIDE, 92, 1)],
+    ("past", "draws", "measurements"),
+    [
+        ([100] * 8, [70], 5),
+        ([100] * 8, [90], 7),
+        ([100] * 8, [92, 92, 100], 10),
+        (WIDE, [90.2], 16),
+        (WIDE, [89.9], 16),
+        (WIDE, [92], 1),
+    ],
 )
-def test_how_often_a_suspect_is_measured(past, draw, measurements):
-    assert next(n for n in range(1, 30) if not verdict([*past, [draw] * n]).measure_again) == measurements
+def test_how_often_a_suspect_is_measured(past, draws, measurements):
+    assert next(n for n in range(1, 30) if not verdict([*past, (draws * n)[:n]]).measure_again) == measurements
 
 
-@pytest.mark.parametrize(("tonight", "again"), [(100.5, True), (101, False)])
-def test_a_series_with_two_speeds_is_measured_until_it_nears_its_good_one(tonight, again):
-    assert verdict([*TWO_SPEEDS, tonight]).measure_again == again
+@pytest.mark.parametrize(
+    ("good", "tonight", "again"), [(120, 94.7, True), (120, 94.9, False), (150, 99.9, True), (150, 100, False)]
+)
+def test_a_series_with_two_speeds_is_measured_until_a_run_rules_out_a_huge_loss(good, tonight, again):
+    assert verdict([100, good, 100, 100, good] * 4 + [tonight]).measure_again == again
+
+
+@pytest.mark.parametrize(("fast_nights", "again"), [(1, False), (2, True)])
+def test_one_fast_night_in_twenty_makes_no_peak(fast_nights, again):
+    past = [100] * 10 + ([140] + [100] * 4) * fast_nights + [100] * 5
+    assert verdict([*past, 99]).measure_again == again
+
+
+@pytest.mark.parametrize(("best_run", "expected"), [(99, "in doubt"), (101, "unchanged")])
+def test_runs_at_the_baseline_clear_nothing_if_a_huge_loss_would_have_them_too(best_run, expected):
+    assert kind([100, 135, 100, 100, 135] * 4 + [[95] * 8 + [99, best_run]]) == expected
+
+
+@pytest.mark.parametrize(("draws", "red"), [([95] * 8, True), ([89, 92, 94, 95, 95, 96, 96.5, 96.8], False)])
+def test_confirmations_that_scatter_show_that_the_first_nights_agreed_by_luck(draws, red):
+    assert (kind([100, 101.2, 98.8, 101, 99, 100, 100] + [draws]) == "regressed") == red
 
 
 @pytest.mark.parametrize(
