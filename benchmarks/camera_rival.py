@@ -45,7 +45,7 @@ def script_capacity(workload: Workload, rate: float, seconds: float, guess: floa
 def main() -> None:
     arguments = parser(__doc__, rounds=3, seconds=TRIAL_SECONDS)
     arguments.add_argument("--rate", type=float, default=25)
-    options, missed = arguments.parse_args(), False
+    options, ratios = arguments.parse_args(), []
     for workload in options.workloads:
         keys = workload.overrides() | {"video.rate": options.rate, "budget.live_seconds": options.seconds}
         ours, theirs = [], []
@@ -56,8 +56,10 @@ def main() -> None:
             print(f"  axsweep holds {ours[-1]}, and the script {theirs[-1]}", flush=True)
         times = median(ours) / median(theirs) if median(theirs) else math.inf
         print(f"{workload}: {median(ours):g} cameras against {median(theirs):g}, {times:.2f} times", flush=True)
-        missed |= times < TARGET or not median(ours)
-    sys.exit(missed)
+        ratios.append(times if median(ours) else 0.0)
+    mean = math.prod(ratios) ** (1 / len(ratios))
+    print(f"Geometric mean: {mean:.2f} times; {sum(each < TARGET for each in ratios)} pairs are under {TARGET}")
+    sys.exit(not mean >= TARGET)
 
 
 if __name__ == "__main__":

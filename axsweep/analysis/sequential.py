@@ -10,18 +10,18 @@ from axsweep.student_t import variance
 
 FALSE_ALARMS = 0.01  # the chance of "worse" between equal sides, in a whole command
 FALSE_PASSES = 0.05  # the chance of "no worse" for a loss of just the least change
-# The interval is narrowest for a mean of about 1 / this many standard deviations.
-_PRIOR_PRECISION = 0.5
+# A test is quickest for an effect of about so many standard deviations. A pass must clear only the least change.
+_ALARM_EFFECT, _PASS_EFFECT = 2.0, 1.0
 
 Verdict = Literal["worse", "better", "no worse", "undecided"]
 
 
-def anytime_interval(values: Sequence[float], tail: float) -> Interval:
+def anytime_interval(values: Sequence[float], tail: float, effect: float) -> Interval:
     """The chance that a given end ever passes the true mean, as values are added, is `tail`. Too few give no ends.
 
-    It is Student's, mixed over the size of the effect (Wang and Ramdas 2024, theorem 4.9).
+    It is Student's, mixed over effects of about `effect` standard deviations (Wang and Ramdas 2024, theorem 4.9).
     """
-    count, mean, c2 = len(values), fmean(values), _PRIOR_PRECISION**2
+    count, mean, c2 = len(values), fmean(values), effect**-2
     q = ((2 * tail) ** 2 * c2 / (count + c2)) ** (1 / count)
     if (room := (count + c2) * q - c2) <= 0:
         return Interval(mean)
@@ -40,7 +40,8 @@ def judge_losses(losses: Sequence[float], least_loss: float, least_gain: float, 
 
     "No worse" needs no such sharing, since B passes only if it passes every test.
     """
-    loss, strict = anytime_interval(losses, FALSE_PASSES), anytime_interval(losses, FALSE_ALARMS / tests)
+    loss = anytime_interval(losses, FALSE_PASSES, _PASS_EFFECT)
+    strict = anytime_interval(losses, FALSE_ALARMS / tests, _ALARM_EFFECT)
     if strict.low is not None and strict.low > 0 and loss.value >= least_loss:
         return Judged("worse", loss, True)
     if strict.high is not None and strict.high < 0 and -loss.value >= least_gain:

@@ -105,10 +105,11 @@ def _is_cleared(case: Case, baseline: Baseline) -> bool:
     That takes two, or one if no more are made and the loss is within the series' ordinary noise. None clear a huge one.
     """
     least, draws = case.metric.size_of(case.metric.min_change), case.tonight.draws
-    loss, slowest = baseline.size(case.tonight.value), (baseline.size(d) for each in baseline.nights for d in each.draws)
+    loss = baseline.size(case.tonight.value)
+    worst_before = max(baseline.size(draw) for night in baseline.nights for draw in night.draws)
     needed = 1 if loss < SUSPECT_SIGMAS * baseline.noise and len(draws) >= DOUBT_DRAWS else 2
     at_baseline = sum(baseline.size(draw) < least for draw in draws)
-    return at_baseline >= needed and loss < max(slowest) + least and not _loses(case, baseline, HUGE_LOSS)
+    return at_baseline >= needed and loss < worst_before + least and not _loses(case, baseline, HUGE_LOSS)
 
 
 def _follows_an_alarm(case: Case, baseline: Baseline, sweep: SweepNoise) -> bool:

@@ -25,7 +25,7 @@ def test_a_clear_loss_is_caught_and_equal_sides_pass():
 def test_the_ends_are_where_the_mixed_likelihood_ratio_reaches_its_bound():
     dice = random.Random(1)
     values = [dice.gauss(1, 2) for _ in range(12)]
-    shifted, c2 = [value - anytime_interval(values, 0.025).low for value in values], 0.25
+    shifted, c2 = [value - anytime_interval(values, 0.025, 2).low for value in values], 0.25
     squares, size = sum(value**2 for value in shifted), len(values) + c2
     ratio = math.sqrt(c2 / size) * (size * squares / (size * squares - sum(shifted) ** 2)) ** (len(values) / 2)
     assert ratio == pytest.approx(1 / 0.05)

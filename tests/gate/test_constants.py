@@ -149,7 +149,7 @@ def test_the_least_loss_that_is_red_grows_with_the_noise_the_number_of_series_an
         least_red_loss_pct(WIDE),
         least_red_loss_pct(WIDE, others=[calm] * 300),
         least_red_loss_pct([value**2 / 100 for value in WIDE] * 5, nights=33),
-    ] == [15.7, 12.2, 21.7, 7.0]
+    ] == [16.6, 13.1, 22.5, 7.5]
     one = case([100] * 8 + [80])
     chance = Shift(one, one.open_nights, SweepNoise([one, spiky]), 1)._chance(5, 5, 0.2)
     assert chance == pytest.approx(2.22e-05, rel=0.01)
