@@ -62,8 +62,9 @@ def decide(case: Case, sweep: SweepNoise, evidence: Evidence | None = None) -> V
     if is_red:
         # If tonight looks fixed, the earlier nights' measurements say nothing of it.
         behind = max(draws, worse.draws_in_a_row()) if worse.is_beyond(FAR_SIGMAS) else draws
-        wanted = HUGE_LOSS_DRAWS if _loses(case, baseline, HUGE_LOSS) else ALARM_DRAWS
-        return replace(verdict, kind="regressed", nights=nights, measure_again=behind < wanted)
+        return replace(
+            verdict, kind="regressed", nights=nights, measure_again=behind < _draws_for_alarm(case, baseline)
+        )
 
     accounted_for = excuse == "slow host"
     if not accounted_for and _is_in_doubt(case, baseline):
@@ -87,6 +88,14 @@ def _loses(case: Case, baseline: Baseline, share: float) -> bool:
     return baseline.size(case.tonight.value) >= case.metric.size_of_loss(share)
 
 
+def _draws_for_alarm(case: Case, baseline: Baseline) -> int:
+    """Runs that differ among themselves by half of the loss may be a string of spikes, which more runs would break."""
+    sizes = [baseline.size(draw) for draw in case.tonight.draws]
+    if max(sizes) - min(sizes) > baseline.size(case.tonight.value) / 2:
+        return SUSPECT_DRAWS
+    return HUGE_LOSS_DRAWS if _loses(case, baseline, HUGE_LOSS) else ALARM_DRAWS
+
+
 def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
     if case.metric.name not in SPEED_METRICS:
         return False
@@ -100,16 +109,15 @@ def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
 
 
 def _is_cleared(case: Case, baseline: Baseline) -> bool:
-    """Noise slows some runs and a regression slows all, so runs at the baseline clear a loss that it has had before.
+    """Noise slows some runs and a regression slows all, so runs at the baseline clear a loss that isn't huge.
 
-    That takes two, or one if no more are made and the loss is within the series' ordinary noise. None clear a huge one.
+    That takes two, or one if no more are made and the loss is within the series' ordinary noise.
     """
     least, draws = case.metric.size_of(case.metric.min_change), case.tonight.draws
     loss = baseline.size(case.tonight.value)
-    worst_before = max(baseline.size(draw) for night in baseline.nights for draw in night.draws)
     needed = 1 if loss < SUSPECT_SIGMAS * baseline.noise and len(draws) >= DOUBT_DRAWS else 2
     at_baseline = sum(baseline.size(draw) < least for draw in draws)
-    return at_baseline >= needed and loss < worst_before + least and not _loses(case, baseline, HUGE_LOSS)
+    return at_baseline >= needed and not _loses(case, baseline, HUGE_LOSS)
 
 
 def _follows_an_alarm(case: Case, baseline: Baseline, sweep: SweepNoise) -> bool:

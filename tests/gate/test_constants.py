@@ -13,7 +13,6 @@ from tests.gate.builders import noisy
 from tests.gate.test_decide import case, kind, kinds, verdict
 
 WIDE = [100, 106, 94, 103, 97] * 4  # so noisy that a loss of a tenth is never clear
-HAD_SLOW_RUNS = [[100, 70, 100], *WIDE[1:]]
 TWO_SPEEDS = [100, 120, 100, 100, 120] * 4
 WIDER = [100, 112, 88, 106, 94] * 4
 
@@ -27,14 +26,13 @@ WIDER = [100, 112, 88, 106, 94] * 4
         ([100] * 4 + [95], "no baseline"),
         ([*WIDE, 90.2], "inconclusive"),
         ([*WIDE, 90], "in doubt"),
-        ([*HAD_SLOW_RUNS, [88, 88, 88, 88, 100]], "in doubt"),
-        ([*HAD_SLOW_RUNS, [88, 88, 88, 100, 100]], "inconclusive"),
-        ([*WIDE, [88, 88, 88, 100, 100]], "in doubt"),
+        ([*WIDE, [88, 88, 88, 88, 100]], "in doubt"),
+        ([*WIDE, [88, 88, 88, 100, 100]], "inconclusive"),
         ([*WIDER, [88] * 14 + [100]], "in doubt"),
         ([*WIDER, [88] * 15 + [100]], "unchanged"),
         ([*WIDER, [80] * 15 + [100]], "in doubt"),
-        ([*HAD_SLOW_RUNS, [76, 76, 76, 100, 100]], "inconclusive"),
-        ([*HAD_SLOW_RUNS, [75, 75, 75, 100, 100]], "in doubt"),
+        ([*WIDE, [76, 76, 76, 100, 100]], "inconclusive"),
+        ([*WIDE, [75, 75, 75, 100, 100]], "in doubt"),
     ],
 )
 def test_a_large_loss_is_red_or_in_doubt_until_it_is_cleared(values, expected):
@@ -46,6 +44,8 @@ def test_a_large_loss_is_red_or_in_doubt_until_it_is_cleared(values, expected):
     [
         ([100] * 8, [70], 5),
         ([100] * 8, [90], 7),
+        ([100] * 8, [70, 70, 83], 5),
+        ([100] * 8, [70, 70, 84], 10),
         ([100] * 8, [92, 92, 100], 10),
         (WIDE, [90.2], 16),
         (WIDE, [89.9], 16),
