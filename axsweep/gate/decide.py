@@ -100,7 +100,7 @@ def _is_in_doubt(case: Case, baseline: Baseline) -> bool:
     if case.metric.name not in SPEED_METRICS:
         return False
     least, sizes = case.metric.size_of(case.metric.min_change), [baseline.size(draw) for draw in case.tonight.draws]
-    if len(sizes) >= SUSPECT_DRAWS and baseline.size(case.tonight.value) >= least:
+    if len(sizes) >= SUSPECT_DRAWS and (baseline.size(case.tonight.value) >= least or _is_wild(baseline)):
         # A series with two speeds can lose much and still look usual, but it no longer has good runs.
         lost_good_runs = min(sizes) >= max(least, baseline.best + case.metric.size_of_loss(LARGE_LOSS))
         if lost_good_runs or _may_hide_a_huge_loss(case, baseline):
@@ -129,8 +129,14 @@ def _follows_an_alarm(case: Case, baseline: Baseline, sweep: SweepNoise) -> bool
 
 def _may_hide_a_huge_loss(case: Case, baseline: Baseline) -> bool:
     """In a series with two speeds, a fast run that has lost a quarter looks like a usual one."""
-    bar = max(0.0, baseline.peak + case.metric.size_of_loss(HIDDEN_LOSS))
+    bar = baseline.peak + case.metric.size_of_loss(HIDDEN_LOSS)
+    bar = bar if _is_wild(baseline) else max(bar, 0.0)
     return case.metric.name in SPEED_METRICS and min(map(baseline.size, case.tonight.draws)) > bar
+
+
+def _is_wild(baseline: Baseline) -> bool:
+    """So noisy that the baseline may be its slower speed, and then a run at the baseline proves nothing."""
+    return baseline.noise >= HIDDEN_LOSS
 
 
 def _below_best(case: Case, baseline: Baseline, nights: Sequence[Night]) -> Sequence[Night]:

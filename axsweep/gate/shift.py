@@ -1,4 +1,4 @@
-"""Whether a series has moved from its baseline by more than noise explains. docs/gate.md gives the method."""
+"""Whether a series has moved from its baseline by more than noise explains. docs/gate-method.md gives the method."""
 
 import math
 from bisect import bisect_left

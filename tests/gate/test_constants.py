@@ -57,10 +57,15 @@ def test_how_often_a_suspect_is_measured(past, draws, measurements):
 
 
 @pytest.mark.parametrize(
-    ("good", "tonight", "again"), [(120, 94.7, True), (120, 94.9, False), (150, 99.9, True), (150, 100, False)]
+    ("good", "tonight", "again"), [(120, 94.7, True), (120, 94.9, False), (135, 99.9, True), (135, 100, False)]
 )
 def test_a_series_with_two_speeds_is_measured_until_a_run_rules_out_a_huge_loss(good, tonight, again):
     assert verdict([100, good, 100, 100, good] * 4 + [tonight]).measure_again == again
+
+
+@pytest.mark.parametrize(("fast", "expected"), [(138, "unchanged"), (140, "in doubt")])
+def test_runs_at_the_baseline_of_a_very_noisy_series_prove_nothing(fast, expected):
+    assert kind([100, fast, 100, 100, fast] * 4 + [[101] * 16]) == expected
 
 
 @pytest.mark.parametrize(("fast_nights", "again"), [(1, False), (2, True)])
@@ -76,7 +81,7 @@ def test_runs_at_the_baseline_clear_nothing_if_a_huge_loss_would_have_them_too(b
 
 @pytest.mark.parametrize(("draws", "red"), [([95] * 8, True), ([89, 92, 94, 95, 95, 96, 96.5, 96.8], False)])
 def test_confirmations_that_scatter_show_that_the_first_nights_agreed_by_luck(draws, red):
-    assert (kind([100, 101.2, 98.8, 101, 99, 100, 100] + [draws]) == "regressed") == red
+    assert (kind([100, 101.2, 98.8, 101, 99, 100, 100, draws]) == "regressed") == red
 
 
 @pytest.mark.parametrize(
