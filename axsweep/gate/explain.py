@@ -50,7 +50,9 @@ def explained(decided: Decided, subject: Subject, *, host_was_slow: bool) -> Ver
     for cause, moves in zip(causes, stages, strict=True):
         words = list(_cause_words(cause, moves, subject))
         lines += [" ".join([_step_words(cause.step, case), *words])] if len(causes) > 1 else words
-    if worse and case.metric.is_timed:
+    if verdict.kind == "regressed" and _is_hidden(case) and any(stages):
+        lines.append("The figure itself has hardly moved, since the other stages ran faster, as on a faster host.")
+    elif worse and case.metric.is_timed:
         lines.append(_host_words(host, verdict, host_was_slow))
     for cause in causes if verdict.kind == "regressed" else ():
         lines += bisect_advice(cause.changed, cause.first_run, case.metric.name)
@@ -130,6 +132,11 @@ def _how_much(verdict: Verdict, case: Case) -> str:
         f"{figure(verdict.baseline)} -> {figure(verdict.value)} {case.metric.unit}".rstrip()
         + f"{change}{measured}. The baseline dates from {case.baseline.nights[0].started_at[:10]}, and {noise}."
     )
+
+
+def _is_hidden(case: Case) -> bool:
+    assert case.baseline
+    return case.baseline.size(case.tonight.value) < case.metric.size_of(case.metric.min_change)
 
 
 def _why_unsure(verdict: Verdict) -> str:
