@@ -1,6 +1,7 @@
 """What the stored runs say about a change: its steps, where in the pipeline, what else changed, and the host."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class StepCause(NamedTuple):
     changed: tuple[Difference, ...]  # between the last night before the step and the first after it
     first_run: RunRecord  # after the step
     layers: Sequence[StageMove] = ()
+    blamed: str | None = None  # the stage that slowed beside the others, even if a faster host hides it
 
 
 class Decided(NamedTuple):
@@ -47,8 +49,11 @@ def decide_all(
     records = read_records(run for inquiry in inquiries.values() for run in inquiry.runs_needed())
     for index, verdict in enumerate(verdicts):
         if inquiry := inquiries.get(index):
-            evidence = inquiry.evidence(records)
+            evidence, by_figures = inquiry.evidence(records), verdict.kind
             verdict = decide(cases[index], noise, evidence)
+            if verdict.kind == "regressed" != by_figures and (nights := inquiry.since_a_stage_slowed(records)):
+                verdict, inquiry = replace(verdict, nights=nights), _Inquiry(cases[index], nights)
+                records = records | read_records(inquiry.runs_needed())
             if verdict.kind != "unchanged":
                 yield Decided(verdict, inquiry.causes(records), evidence.hosts[verdict.sweep])
                 continue
@@ -85,16 +90,25 @@ class _Inquiry:
             hosts[night.sweep] = host._replace(every_stage_slower=rise)
         return Evidence(hosts, stage_that_slowed(*_at_one_window(before, runs)) is not None, changed)
 
+    def since_a_stage_slowed(self, records: dict[str, RunRecord]) -> Sequence[Night]:
+        """The nights without the first ones, which were slow in no one stage. Empty if there are no such to drop."""
+        before = _runs(self._before, records)
+        for index, night in enumerate(self._lately):
+            if stage_that_slowed(*_at_one_window(before, [records[sample.run] for sample in night.samples])):
+                return self._lately[index:] if index else ()
+        return ()
+
     def causes(self, records: dict[str, RunRecord]) -> list[StepCause]:
         causes = []
         for step in self._steps:
             last = step.after[-1]
             after = [sample.run for sample in last.samples] if last is self._case.tonight else _planned(last)
             sides = _at_one_window(_runs(step.before, records), [records[run] for run in after])
-            moves = stage_moves(*sides, first=stage_that_slowed(*sides)) if self._case.metric.is_timed else []
+            blamed = stage_that_slowed(*sides)
+            moves = stage_moves(*sides, first=blamed) if self._case.metric.is_timed else []
             changed = _changed(step.before[-1], step.after[0], records)
             layers = layer_moves(*sides) if self._case.metric.is_timed else []
-            causes.append(StepCause(step, moves, changed, records[_planned(step.after[0])[0]], layers))
+            causes.append(StepCause(step, moves, changed, records[_planned(step.after[0])[0]], layers, blamed))
         return causes
 
     def _find_steps(self) -> list[Step]:

@@ -46,12 +46,12 @@ def explained(decided: Decided, subject: Subject, *, host_was_slow: bool) -> Ver
         lines.append(_since(verdict, case, causes))
     elif not verdict.excuse:
         lines.append(_why_unsure(verdict))
-    stages = [[move for move in cause.moves or () if (move.change_ms > 0) == worse][:SHOWN_STAGES] for cause in causes]
+    stages = [_moves_to_show(cause, worse) for cause in causes]
     for cause, moves in zip(causes, stages, strict=True):
         words = list(_cause_words(cause, moves, subject))
         lines += [" ".join([_step_words(cause.step, case), *words])] if len(causes) > 1 else words
-    if verdict.kind == "regressed" and _is_hidden(case) and any(stages):
-        lines.append("The figure itself has hardly moved, since the other stages ran faster, as on a faster host.")
+    if verdict.kind == "regressed" and causes[-1].blamed and _is_hidden(case):
+        lines.append(f"A faster host seems to hide the loss: {causes[-1].blamed} slowed beside the other stages.")
     elif worse and case.metric.is_timed:
         lines.append(_host_words(host, verdict, host_was_slow))
     for cause in causes if verdict.kind == "regressed" else ():
@@ -132,6 +132,11 @@ def _how_much(verdict: Verdict, case: Case) -> str:
         f"{figure(verdict.baseline)} -> {figure(verdict.value)} {case.metric.unit}".rstrip()
         + f"{change}{measured}. The baseline dates from {case.baseline.nights[0].started_at[:10]}, and {noise}."
     )
+
+
+def _moves_to_show(cause: StepCause, worse: bool) -> list[StageMove]:
+    moves = (move for move in cause.moves or () if (move.change_ms > 0 or move.name == cause.blamed) == worse)
+    return list(moves)[:SHOWN_STAGES]
 
 
 def _is_hidden(case: Case) -> bool:

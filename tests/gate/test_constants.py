@@ -63,7 +63,7 @@ def test_a_series_with_two_speeds_is_measured_until_a_run_rules_out_a_huge_loss(
     assert verdict([100, good, 100, 100, good] * 4 + [tonight]).measure_again == again
 
 
-@pytest.mark.parametrize(("fast", "expected"), [(138, "unchanged"), (140, "in doubt")])
+@pytest.mark.parametrize(("fast", "expected"), [(140, "unchanged"), (141, "in doubt")])
 def test_runs_at_the_baseline_of_a_very_noisy_series_prove_nothing(fast, expected):
     assert kind([100, fast, 100, 100, fast] * 4 + [[101] * 16]) == expected
 
@@ -192,13 +192,13 @@ def test_a_census_of_varied_cases_is_as_it_was_when_the_gate_was_last_replayed()
 
 CENSUS = {
     "no baseline": 230,
-    "again": 181,
-    "nights": 2347,
+    "again": 182,
+    "nights": 2345,
     "baselines": 125738.5,
     "noise": 3369.6,
-    "unchanged": 988,
-    "inconclusive": 53,
-    "in doubt": 69,
-    "regressed": 137,
+    "unchanged": 989,
+    "inconclusive": 55,
+    "in doubt": 71,
+    "regressed": 132,
     "improved": 23,
 }

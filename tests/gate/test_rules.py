@@ -57,6 +57,14 @@ def test_a_loss_in_one_stage_is_red_and_named_at_either_speed(pattern, slow, nig
     assert (fps_verdict().kind, fps_verdict().stages[0].name) == ("regressed", "infer")
 
 
+def test_an_alert_says_why_a_figure_that_a_fast_host_held_up_is_red():
+    store(nightly([*two_speeds("ssfssfssfs"), on_host(100, False, infer=1.12)]))
+    assert (fps_verdict().kind, fps_verdict().change_pct) == ("regressed", pytest.approx(0, abs=3))
+    assert fps_verdict().stages[0].name == "infer"
+    assert "It is new in this sweep." in fps_verdict().explanation
+    assert "A faster host seems to hide the loss: infer slowed beside the other stages." in fps_verdict().explanation
+
+
 @pytest.mark.parametrize(
     ("tonight", "kind"),
     [
