@@ -51,7 +51,7 @@ def check(history: History, options: Options) -> Findings:
         *_units_notes(history, subjects),
         *_shared_cause(verdicts),
         *_renamed(verdicts, known),
-        *_absences(judged, subjects, options),
+        *_absences(judged, found, options),
         *(f"The newer sweep {each.passed_over} is excluded or retired." for each in judged if each.passed_over),
     ]
     if not verdicts and not judged:
@@ -95,6 +95,8 @@ def _on_outputs(history: History, found: Subjects) -> Iterator[Verdict]:
     records = records_of(history, (each.run for _, before, runs in found.changed_outputs for each in (before, runs[0])))
     for series, before, runs in found.changed_outputs:
         yield explain.changed_output(series, runs, records[before.run], records[runs[0].run])
+    for series, run in found.same_outputs:
+        yield Verdict("unchanged", "", run.sweep, (series,), run.run, OUTPUT)
 
 
 def _on_limit(limit: Limit, series: tuple[Series, ...], night: Night | None, columns: list[str], sweep: str) -> Verdict:
@@ -164,12 +166,13 @@ def _renamed(verdicts: list[Verdict], known: list[Series]) -> Iterator[str]:
         )
 
 
-def _absences(judged: list[Judged], subjects: list[Subject], options: Options) -> Iterator[str]:
+def _absences(judged: list[Judged], found: Subjects, options: Options) -> Iterator[str]:
     """A gated metric that `ok` runs lack gets no verdict, which must not pass for a good one."""
     measured = {series.id for each in judged for series, runs in each.runs if any(run.status == "ok" for run in runs)}
     for metric in (name for name in options.metrics or SPEED_METRICS if name != OUTPUT):
-        having = {
-            series.id for subject in subjects if short_name(subject.metric) == metric for series in subject.series
-        }
+        having = {series.id for each in found.numbers if short_name(each.metric) == metric for series in each.series}
         if lacking := len(measured - having):
             yield f"{metric} wasn't judged for {lacking} series, whose runs don't have it."
+    with_output = {series.id for series, *_ in (*found.same_outputs, *found.changed_outputs)}
+    if OUTPUT in options.metrics and (lacking := len(measured - with_output)):
+        yield f"{OUTPUT} wasn't judged for {lacking} series, whose output hasn't been stable."

@@ -13,7 +13,7 @@ FINGERPRINTS = "output."  # a fingerprint has a name with this prefix, and is co
 def changed_outputs(
     sweeps: Sequence[list[Sample]], fingerprints: Mapping[str, Mapping[str, str]], *, present: bool = False
 ) -> tuple[Sample | None, list[Sample]]:
-    """The last run with the stable output, and a run of each sweep that has had another since it became stable.
+    """The last run with the stable output, if any, and a run of each sweep that has had another since it became stable.
 
     An output is stable once a series' first two sweeps, or any five in a row, have had it. An accepted sweep's output
     takes a stable one's place at once. With `present`, so does that of the sweep before the last.
@@ -21,7 +21,7 @@ def changed_outputs(
     runs = [run for samples in sweeps if (run := next(filter(counts, samples), None))] if fingerprints else []
     found = [fingerprints.get(run.run, {}) for run in runs]
     if all(each is found[0] or each == found[0] for each in found):
-        return None, []
+        return runs[-1] if len(runs) > 1 and found[0] else None, []
     accepted = {samples[0].sweep for samples in sweeps if any(run.accepted for run in samples)}
     accepted |= {run.sweep for run in runs[-2:-1] if present}
     before, changed = None, list[Sample]()
@@ -29,7 +29,7 @@ def changed_outputs(
     for kind in sorted({kind for each in by_kind for kind in each}, key=lambda kind: kind in by_kind[-1]):
         nights = [(run, each[kind]) for run, each in zip(runs, by_kind, strict=True) if kind in each]
         last_good, others = _changed(nights, accepted)
-        before, changed = last_good if others else before, changed + others
+        before, changed = last_good if others or not changed else before, changed + others
     return before, sorted(set(changed), key=runs.index)
 
 

@@ -6,7 +6,7 @@ from itertools import chain, takewhile
 from operator import attrgetter
 
 from axsweep.analysis.nights import Night, by_sweep, comparable, counts, newest_sensors, nights_of
-from axsweep.gate.gated import gated_metrics, gates_output
+from axsweep.gate.gated import OUTPUT, gated_metrics, gates_output
 from axsweep.gate.missing import Runs
 from axsweep.gate.output import FINGERPRINTS, changed_outputs
 from axsweep.gate.scope import Judged
@@ -75,6 +75,8 @@ class Subjects:
         self.numbers: list[Subject] = []
         # A series, its last run with the stable output, and its runs since, with another. The judged sweep's is last.
         self.changed_outputs: list[tuple[Series, Sample, list[Sample]]] = []
+        # Only if the output was asked for by name: a series, and its judged run, which has the stable output.
+        self.same_outputs: list[tuple[Series, Sample]] = []
         # Series, a metric that they had and now lack, its last night, and the run that lacks it.
         self.unmeasured: list[tuple[tuple[Series, ...], str, Night, Sample]] = []
         self._history, self._options, self._metrics = history, options, gated_metrics(history, options)
@@ -98,14 +100,15 @@ class Subjects:
             sweeps = by_sweep(stored.get(sources[series.id], []))
             earlier = [*takewhile(first.sweep.__ne__, sweeps), *filter(self._made_before.__contains__, sweeps)]
             pasts[series.id] = [sample for sweep in dict.fromkeys(earlier) for sample in sweeps[sweep]]
-        varied = {each for pair in sources.items() if self._output_may_vary(*pair) for each in pair}
+        varied = {each for pair in sources.items() if self._needs_fingerprints(*pair) for each in pair}
         return pasts, self._history.provenance(Filters().where(series=varied), [FINGERPRINTS]) if varied else {}
 
-    def _output_may_vary(self, *ids: str) -> bool:
+    def _needs_fingerprints(self, *ids: str) -> bool:
         """Most series have only ever had one fingerprint of a kind, and reading each run's is slow."""
         seen = {fact for each in ids for fact in self._fingerprints.get(each, ())}
         several = len({(name, kind_of(value)) for name, value in seen}) < len(seen)
-        return gates_output(self._options) and (several or not self._continuing.isdisjoint(ids))
+        is_named = OUTPUT in self._options.metrics
+        return is_named or (gates_output(self._options) and (several or not self._continuing.isdisjoint(ids)))
 
     def _add(self, point: Runs, pasts: dict[str, list[Sample]], fingerprints: dict[str, dict[str, str]]) -> None:
         other_track = self._options.against not in (None, point[0][0].track)
@@ -117,6 +120,8 @@ class Subjects:
             if stable and changed and changed[-1].sweep == runs[0].sweep:
                 later = [run for run in changed if run.started_at > stable.started_at]
                 self.changed_outputs.append((series, stable, later or changed[-1:]))
+            elif stable and stable.sweep == runs[0].sweep and OUTPUT in self._options.metrics:
+                self.same_outputs.append((series, stable))
             wrong = {sample.sweep for sample in changed}
             kept = [samples for samples in own[:-1] if samples[0].sweep not in wrong]
             sweeps[series.id,], even_disturbed[series.id] = [*_quiet_sweeps(kept), own[-1]], [*kept, own[-1]]

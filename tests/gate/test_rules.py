@@ -220,6 +220,16 @@ def test_only_a_stable_output_can_change(outputs, red):
     assert ("output" in kinds()) == red
 
 
+@pytest.mark.parametrize(
+    ("outputs", "code"), [("aa", 0), ("aaba", 0), ("aab", 1), ("a", 4), ("abab", 4), ("abccccc", 0), ("abcccc", 4)]
+)
+def test_the_output_alone_is_green_only_if_it_is_the_stable_one(outputs, code):
+    store(nightly([output(text) for text in outputs]))
+    found = findings(metrics=["output"])
+    assert found.exit_code == code
+    assert any("hasn't been stable" in note for note in found.notes) == (code == 4)
+
+
 def test_an_output_is_compared_across_a_link():
     store(nightly([output("a")] * 6, ending=1, model="old"), nightly([output("b")], model="new"))
     assert "output" not in kinds()
