@@ -50,7 +50,7 @@ def lost_packets(container: InputContainer, stream_index: int, count: int) -> st
     page = None
     with _logged_errors() as errors, suppress(av.FFmpegError):
         for packet in container.demux():
-            if packet.stream.index == stream_index and packet.size:
+            if packet.stream_index == stream_index and packet.size:
                 if packet.dts is not None and packet.pos is not None:
                     # Packets that share a page all give the page's place.
                     places.append((packet.dts, places[-1][1] if packet.pos == page else packet.pos - accounted))
