@@ -173,6 +173,6 @@ def _absences(judged: list[Judged], found: Subjects, options: Options) -> Iterat
         having = {series.id for each in found.numbers if short_name(each.metric) == metric for series in each.series}
         if lacking := len(measured - having):
             yield f"{metric} wasn't judged for {lacking} series, whose runs don't have it."
-    with_output = {each[0].id for each in (*found.same_outputs, *found.changed_outputs)}
+    with_output = {each[0].id for each in found.same_outputs} | {each[0].id for each in found.changed_outputs}
     if OUTPUT in options.metrics and (lacking := len(measured - with_output)):
         yield f"{OUTPUT} wasn't judged for {lacking} series, whose output hasn't been stable."

@@ -39,7 +39,8 @@ def outcome_of(findings: Findings) -> str:
 def headline(findings: Findings) -> str:
     counts = Counter(verdict.kind for verdict in findings.verdicts)
     where = some((f"{sweep.id} on {sweep.machine}" for sweep in findings.sweeps), 2)
-    tally = ", ".join(f"{count} {kind}" for kind, count in counts.items()) or ("no verdict" if findings.sweeps else "no sweep")
+    tally = ", ".join(f"{count} {kind}" for kind, count in counts.items())
+    tally = tally or ("no verdict" if findings.sweeps else "no sweep")
     return f"{outcome_of(findings)}: {tally}. Track {findings.track}{f', sweep {where}' if where else ''}."
 
 
