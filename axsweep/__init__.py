@@ -4,7 +4,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # ONNX Runtime reads this when it is imported, which a recipe may do before any engine of ours does.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
