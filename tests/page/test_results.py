@@ -6,6 +6,7 @@ import pytest
 
 import axsweep as api
 from axsweep.analysis.capacity import POINT_NUMBER
+from axsweep.gate.verdicts import EXITS
 from axsweep.records.outcome import Layer
 from axsweep.records.run import Mark
 from axsweep.store import locate, open_history
@@ -93,14 +94,30 @@ def test_a_capacity_recommends_the_point_that_agrees(tmp_path):
     assert "backend=right holds 3 cameras" in (tmp_path / "page.html").read_text("utf-8")
 
 
-def test_a_regression_comes_before_the_answers_and_a_study_enters_nothing_else(open_report):
+def test_a_regression_is_the_first_answer_and_a_study_enters_nothing_else(open_report):
     store(nightly([100] * 6 + [70]))
     store_whole(tuned(day=0))
     page = open_report()
-    assert texts(page, "main h3")[:2] == ["Regression", "In short"]
+    assert texts(page, "main h3")[:2] == ["In short", "Regression"]
     assert texts(page, "#entries strong") == ["yunet on traffic cores=4"]
-    assert texts(page, "#answers .answer")[0].startswith("yunet on traffic is fastest at cores=4: ")
-    assert texts(page, "#answers h4") == ["Fastest point", "Agreement"]
+    outcome, fastest, _ = texts(page, "#answers .answer")
+    assert f"Regression in track nightly: {', '.join(texts(page, '.tallies .badge'))}." in outcome
+    assert fastest.startswith("yunet on traffic is fastest at cores=4: ")
+    assert texts(page, "#answers h4") == ["Newest sweep", "Fastest point", "Fastest that agrees"]
+    page.get_by_label("Filter by backend").select_option(label="openvino")
+    assert page.locator("#outcomes .answer").inner_text().startswith("Without the filters: Regression")
+
+
+def test_no_verdict_that_fails_the_gate_is_as_grey_as_an_unchanged_one(open_report):
+    store(nightly([100]))
+    tones = open_report().evaluate(
+        """(kinds) => kinds.map((kind) => {
+            document.body.dataset.kind = kind;
+            return getComputedStyle(document.body).getPropertyValue("--tone");
+        })""",
+        ["unchanged", *EXITS],
+    )
+    assert tones.count(tones[0]) == 1
 
 
 def test_sweeps_give_cameras_agreement_energy_and_layers(open_report):
@@ -123,7 +140,7 @@ def test_sweeps_give_cameras_agreement_energy_and_layers(open_report):
         ),
     )
     page = open_report()
-    assert "live on traffic cores=4 holds 4 cameras at 25 fps" in texts(page, "#cameras .answer")[0]
+    assert "live on traffic cores=4 backend=onnxruntime holds 4 cameras at 25 fps" in texts(page, "#cameras .answer")[0]
     assert [allowed for *_, allowed in marks(drawn(page, "#cameras .chart"))] == [True, True, False, False]
     assert [text.split()[0] for text in texts(page, "#agreement .answer")] == ["net_f16", "other"]
     assert marks(drawn(page, "#agreement .chart")) == [(100, 100, True), (98, 150, True), (80, 300, False)]
@@ -138,6 +155,19 @@ def test_sweeps_give_cameras_agreement_energy_and_layers(open_report):
     assert texts(page, "#cameras .card, #energy .card") == []
     (fastest,) = texts(page, "#answers .answer")
     assert "net_int8 on traffic is fastest at cores=4: 300.0 fps. agrees only 80" in fastest
+
+
+def test_counts_of_cameras_are_one_setup_and_a_pick_names_its_back_end(open_report):
+    store(
+        *([live_run(cameras, cores=cores)] for cameras in (2, 8) for cores in (1, 4)),
+        [with_agreement(make_run(backend="openvino", fps=900, settings={}), 100.0)],
+    )
+    page = open_report()
+    setups = [name.split()[1:] for name in texts(page, ".contenders td:first-child")]
+    assert setups == [["backend=openvino"], ["backend=onnxruntime"]]
+    assert len(texts(page, "#stages tbody th")) == 3
+    assert texts(page, "#agreement .answer")[0].startswith("yunet on traffic cores=4 backend=openvino is the fastest")
+    assert "holds 8 cameras" in texts(page, "#cameras .answer")[0]
 
 
 def test_over_time_no_line_joins_two_sets_of_sensors_and_a_brief_p99_is_marked(open_report):

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import Candidate, PickLimits, choose
 from axsweep.analysis.tuning import Tuned
 from axsweep.formatting import figure, shown
@@ -21,8 +20,9 @@ from axsweep.report.page.cards import (
     Limit,
     candidates_card,
     chart_of,
-    line_names,
+    names_within,
     recommendation,
+    series_names,
     study_card,
     subject_of,
     with_doubts,
@@ -56,16 +56,18 @@ def tune_card(runs: Sequence[RunRecord], tuned: Tuned, limits: PickLimits) -> Ca
 
 def agreement_cards(all_picks: Sequence[Picks], references: Mapping[str, str]) -> Iterator[Card]:
     """`references` has the name of each run's reference. Variants of a model share a card if they share that."""
-    measured = (each for picks in all_picks for each in picks.current if each.agreement_pct is not None)
+    measured = [each for picks in all_picks for each in picks.current if each.agreement_pct is not None]
+    # A point is also told from those with no agreement, or its name could leave out its back end.
+    names = {series: name for picks in all_picks if measured for series, name in names_within(picks).items()}
     groups = grouped(
         measured, lambda each: (references.get(each.run, each.series.model), place_of(each.series), each.series.video)
     )
-    return (_swept_card(candidates, reference) for (reference, *_), candidates in groups.items())
+    return (_swept_card(candidates, reference, names) for (reference, *_), candidates in groups.items())
 
 
-def _swept_card(candidates: list[Candidate], reference: str) -> Card:
+def _swept_card(candidates: list[Candidate], reference: str, names: Mapping[str, str]) -> Card:
     choice, series = choose(candidates, _LIMITS), [each.series for each in candidates]
-    names, lines = labels(series), line_names(series)
+    lines = series_names(series, cores=False)
     dots = [
         Dot(
             lines[each.series.id],

@@ -46,7 +46,9 @@ def capacity_card(runs: Sequence[RunRecord], found: Sequence[Capacity], limits: 
     ]
     rivals = grouped(named, lambda pair: repr([pair[1].point.get(key) for key in ("model", "video", "video.rate")]))
     answers = [_capacity_answer(*max(group, key=lambda pair: _rank(pair[1])), limits) for group in rivals.values()]
-    return study_card("capacity", runs, answers, capacity_table(found, limits), _chart(dots, limits))
+    table = capacity_table(found, limits)
+    table = replace(table, notes=[f"{table.title}.", *table.notes])  # it has the settings that the points share
+    return study_card("capacity", runs, answers, table, _chart(dots, limits))
 
 
 def _rank(found: Capacity) -> tuple[bool, int]:
@@ -98,9 +100,11 @@ def _swept_card(candidates: list[Candidate]) -> Card:
 
 
 def _point_names(all_series: Sequence[Series]) -> list[str]:
+    """Each names its back end, since the rest of the page may be about another."""
     points = [replace(series, settings=without_count_and_budget(series.settings)) for series in all_series]
-    names = labels(points)
-    return [names[point.id] for point in points]
+    names, backends = labels(points), {point.backend for point in points}
+    shared = f" backend={points[0].backend}" if len(backends) == 1 and points[0].backend else ""
+    return [names[point.id] + shared for point in points]
 
 
 def _holds(name: str, cameras: int, rate: float | None, limits: Limits) -> str:

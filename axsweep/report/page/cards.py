@@ -9,7 +9,7 @@ from axsweep.analysis.tradeoff import Candidate
 from axsweep.records.run import RunRecord
 from axsweep.records.series import Series, digest, series_of
 from axsweep.report.page.embedding import sendable
-from axsweep.report.page.picks import place_of
+from axsweep.report.page.picks import Picks, place_of, without_cameras
 from axsweep.report.sweep_table import sweep_table
 from axsweep.report.table import Table
 
@@ -73,11 +73,15 @@ def with_doubts(words: str, series: Sequence[Series], doubts: Mapping[str, bool]
     return Answer(" ".join([words, *said]), series, "undecided" if said else "")
 
 
-def line_names(all_series: Iterable[Series]) -> dict[str, str]:
-    """By series id, a name that the windows of one setup share."""
-    families = {series.id: replace(series, cores=None) for series in all_series}
-    names = labels(families.values(), cores=False)
-    return {series: names[family.id] for series, family in families.items()}
+def series_names(all_series: Iterable[Series], *, cores: bool = True) -> dict[str, str]:
+    """By series id, with no word on cameras. Without `cores`, a name that the windows of one setup share."""
+    named = {each.id: without_cameras(each if cores else replace(each, cores=None)) for each in all_series}
+    names = labels(named.values(), cores=cores)
+    return {series: names[each.id] for series, each in named.items()}
+
+
+def names_within(picks: Picks) -> dict[str, str]:
+    return series_names(each.series for each in picks.current)
 
 
 class Dot(NamedTuple):

@@ -75,7 +75,7 @@ def render_page(filters: str, swept: Swept, studies: Studies) -> Iterator[str]:
     }
     results = {name: both for name, own in swept_cards.items() if (both := [*studies.cards.get(name, ()), *own])}
     studied = [each for cards in studies.cards.values() for card in cards for each in card.series]
-    sections, answers_before = _sections(findings, bool(picks), list(results), bool(entries))
+    leading = list(filter(leads_the_page, findings))
     judged = {each.track for each in findings}
     own = files(__package__) / "assets"
     scripts = [
@@ -86,8 +86,10 @@ def render_page(filters: str, swept: Swept, studies: Studies) -> Iterator[str]:
         filters=filters,
         sweeps=sorted([*swept.sweeps, *studies.sweeps], key=attrgetter("started_at")),
         facets=_facets([*series, *studied]),
-        sections=sections,
-        answers_before=answers_before,
+        sections=_sections(
+            list(results), verdicts_first=bool(leading) or not (picks or results), has_series=bool(entries)
+        ),
+        leading=leading,
         results=results,
         older_studies=studies.older,
         findings=findings,
@@ -113,16 +115,11 @@ def series_order(series: Series) -> tuple[Any, ...]:
     return series.model, series.video, series.machine, series.track, series.backend or "", series.cores or 0
 
 
-def _sections(
-    findings: list[Findings], has_picks: bool, results: list[str], has_series: bool
-) -> tuple[list[str], str | None]:
-    """The sections in order, and the one before which the answers in short go, if there are any."""
+def _sections(results: list[str], *, verdicts_first: bool, has_series: bool) -> list[str]:
     if not has_series:
-        return [*results, "history"], results[0]  # the script needs the history's section, even if it is hidden
-    middle, has_answers = ["scaling", "stages", *results], has_picks or bool(results)
-    if has_answers and not any(map(leads_the_page, findings)):
-        return [*middle, "attention", "history"], "scaling"
-    return ["attention", *middle, "history"], "scaling" if has_answers else None
+        return [*results, "history"]  # the script needs the history's section, even if it is hidden
+    middle = ["scaling", "stages", *results]
+    return ["attention", *middle, "history"] if verdicts_first else [*middle, "attention", "history"]
 
 
 def _changes(entries: list[Entry], verdicts: list[Verdict]) -> dict[str, str]:

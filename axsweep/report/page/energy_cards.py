@@ -2,25 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import NO_LIMITS, Candidate, choose, least_energy
 from axsweep.formatting import shown
 from axsweep.groups import grouped
 from axsweep.report.best_table import energy_table
-from axsweep.report.page.cards import Card, Dot, candidates_card, chart_of, line_names, recommendation
+from axsweep.report.page.cards import Card, Dot, candidates_card, chart_of, names_within, recommendation, series_names
 from axsweep.report.page.picks import Picks
 
 
 def energy_cards(all_picks: Sequence[Picks]) -> Iterator[Card]:
     for picks in all_picks:
         measured = (each for each in picks.current if each.energy_j_per_frame)
-        yield from map(_card, grouped(measured, lambda each: each.energy_sensors).values())
+        for candidates in grouped(measured, lambda each: each.energy_sensors).values():
+            yield _card(candidates, names_within(picks))
 
 
-def _card(candidates: list[Candidate]) -> Card:
+def _card(candidates: list[Candidate], names: dict[str, str]) -> Card:
     (pick,) = least_energy(candidates)
-    series = [each.series for each in candidates]
-    names, lines = labels(series), line_names(series)
+    lines = series_names((each.series for each in candidates), cores=False)
     dots = [
         Dot(
             lines[each.series.id],
@@ -32,12 +31,13 @@ def _card(candidates: list[Candidate]) -> Card:
         )
         for each in candidates
     ]
+    by_energy = sorted(candidates, key=lambda each: each.energy_j_per_frame or 0)
     words = f"{names[pick.series.id]} takes the least energy, by the sensors {pick.energy_sensors}: {_figures(pick)}."
     return candidates_card(
         ["energy", pick.series.model, pick.energy_sensors],
         candidates,
         recommendation(words, pick),
-        energy_table([choose(candidates)], [pick], NO_LIMITS, []),
+        energy_table([choose(candidates)], by_energy, NO_LIMITS, []),
         chart_of(dots, "throughput (fps)", "energy per frame (J)", joined=True),
     )
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from axsweep.analysis.labels import labels
 from axsweep.analysis.tradeoff import Candidate
 from axsweep.formatting import minute, shown
 from axsweep.groups import grouped
 from axsweep.records.series import Series, digest
-from axsweep.report.page.cards import line_names
+from axsweep.report.page.cards import series_names
 from axsweep.report.page.embedding import sendable
 from axsweep.report.page.picks import Picks, place_of
 
@@ -25,7 +24,7 @@ class ScalingCard(NamedTuple):
 def point_names(picks: Iterable[Picks]) -> dict[str, str]:
     """By series id, what tells a point from the others of its model and video, such as `cores=4 backend=openvino`."""
     points = [(each, each.series.id in group.older) for group in picks for each in group.candidates]
-    names = labels(each.series for each, _ in points)
+    names = series_names(each.series for each, _ in points)
     return {
         each.series.id: names[each.series.id].removeprefix(f"{each.series.model} on {each.series.video} ")
         + (f" (as of {each.started_at[:10]})" if older else "")
@@ -51,16 +50,16 @@ def _card(picks: list[Picks], colours: dict[str, int]) -> ScalingCard:
     older = {series for each in picks for series in each.older}
     fronts = [(name, choice.front) for each in picks for name, choice in each.by_backend.items()]
     best = grouped(((each.series.id, name) for name, front in fronts for each in front), lambda pair: pair[0])
-    family_names = line_names(candidate.series for candidate in candidates)
+    family_names = series_names((candidate.series for candidate in candidates), cores=False)
     lines: dict[str, dict[str, Any]] = {}
     for candidate in candidates:
-        series, family = candidate.series.id, candidate.series.family_id
+        series = candidate.series.id
         name = sendable(family_names[series].removeprefix(f"{candidate.series.model} on "))
         point = _point(candidate, names[series]) | {
             "older": series in older,
             "best_with": [sendable(backend) for _, backend in best.get(series, ())],
         }
-        lines.setdefault(family, {"name": name, "colour": colours[series], "points": []})["points"].append(point)
+        lines.setdefault(name, {"name": name, "colour": colours[series], "points": []})["points"].append(point)
     measured = sorted(candidate.started_at for candidate in candidates)
     all_series, chart = [each.series for each in candidates], {"lines": list(lines.values())}
     return ScalingCard(f"scaling-{digest(_card_of(all_series[0]))}", all_series, picks, names, measured, chart)

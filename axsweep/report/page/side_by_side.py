@@ -7,7 +7,7 @@ from typing import NamedTuple
 from axsweep.analysis.labels import fields_of, keys_to_show, label
 from axsweep.analysis.tradeoff import Candidate, choose
 from axsweep.groups import grouped
-from axsweep.report.page.picks import Picks
+from axsweep.report.page.picks import Picks, without_cameras
 
 
 class Contender(NamedTuple):
@@ -25,7 +25,9 @@ class Overall(NamedTuple):
 
 def setups_of(all_picks: Sequence[Picks]) -> dict[str, str]:
     """By series id, the settings other than the window that tell points apart. A setup has one name in every model."""
-    fields = [{each.series.id: fields_of(each.series) for each in picks.candidates} for picks in all_picks]
+    fields = [
+        {each.series.id: fields_of(without_cameras(each.series)) for each in picks.candidates} for picks in all_picks
+    ]
     keys = dict.fromkeys(key for points in fields for key in keys_to_show(list(points.values())))
     return {series: label(point, keys) for points in fields for series, point in points.items()}
 

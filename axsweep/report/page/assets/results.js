@@ -16,6 +16,7 @@ function drawResult(card, { dots, x_title, y_title, limit, joined, counts }) {
     line: { color: paint, dash, width: 1.25 },
     marker: {
       color: paint,
+      opacity: 0.85,
       size: dots.map((dot) => (dot.label ? 14 : 9)),
       symbol: dots.map((dot) => (dot.allowed ? symbol : "x-thin")),
       line: { color: dots.map((dot) => (dot.allowed ? colour("card") : paint)), width: 1.75 },
@@ -24,7 +25,7 @@ function drawResult(card, { dots, x_title, y_title, limit, joined, counts }) {
   }));
   const along = (key) => [...dots.map((dot) => dot[key]), ...(limit?.axis === key ? [limit.value] : [])];
   const [least, most] = [Math.min(...along("x")), Math.max(...along("x"))];
-  const margin = Math.max(0.12 * (most - least), counts ? 0.5 : 0.01 * most);
+  const margin = Math.max(0.12 * (most - least), counts ? 0.5 : 0.005 * most);
   const ticks = counts && { tickvals: [...new Set(along("x"))] };
   plot(card.querySelector(".chart"), traces, {
     margin: { l: 56, r: 14, t: 20, b: 42 },
@@ -43,10 +44,11 @@ function limitLine({ axis, value }) {
   const across = axis === "x" ? "y" : "x";
   const line = { color: colour("doubt"), width: 1.25, dash: "dash" };
   const place = { [`${axis}0`]: value, [`${axis}1`]: value, [`${across}ref`]: "paper", [`${across}0`]: 0, [`${across}1`]: 1 };
-  return { type: "line", layer: "below", line, ...place };
+  return { type: "line", line, ...place };
 }
 
 function limitLabel({ axis, value, label }) {
-  const place = axis === "x" ? { x: value, yref: "paper", y: 1 } : { y: value, xref: "paper", x: 0, xanchor: "left" };
-  return { text: literal(label), ...place, yanchor: "bottom", showarrow: false, font: { color: colour("doubt") } };
+  const above = { x: value, yref: "paper", y: 1, yanchor: "bottom" };
+  const beneath = { y: value, xref: "paper", x: 1, xanchor: "right", yanchor: "top" }; // latency has risen by there
+  return { text: literal(label), ...(axis === "x" ? above : beneath), showarrow: false, font: { color: colour("doubt") } };
 }
