@@ -1,18 +1,19 @@
 """Numbers, counts and columns as people read them."""
 
-import math
 import unicodedata
+from bisect import bisect
 from collections.abc import Sequence
 from typing import Any
+
+_SIZES = (1e-4, 0.01, 10.0, 100.0, 1000.0)
+_FORMATS = (".3g", ".6f", ".3f", ".2f", ".1f", ".0f")  # below each of those sizes, and above them all
 
 
 def shown(value: Any) -> str:
     """A value as people see it: a float has about four significant digits."""
     if not isinstance(value, float):
         return "-" if value is None else str(value)
-    if value == 0 or not math.isfinite(value) or abs(value) < 1e-4:
-        return f"{value:.3g}"
-    return f"{value:.{max(0, min(3 if abs(value) >= 0.01 else 6, 3 - math.floor(math.log10(abs(value)))))}f}"
+    return format(value, _FORMATS[bisect(_SIZES, abs(value))])
 
 
 def figure(value: float | None) -> str:

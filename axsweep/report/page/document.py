@@ -28,7 +28,7 @@ from axsweep.report.page.camera_cards import camera_cards
 from axsweep.report.page.cards import Card
 from axsweep.report.page.embedding import sendable
 from axsweep.report.page.energy_cards import energy_cards
-from axsweep.report.page.over_time import METRICS, Entry, Stories, entry_of, packed_stories
+from axsweep.report.page.over_time import METRICS, Entry, Stories, entry_of
 from axsweep.report.page.picks import NO_BACKEND, picks_of, place_of
 from axsweep.report.page.scaling import scaling_cards
 from axsweep.report.page.side_by_side import contenders, overall, setups_of
@@ -103,7 +103,7 @@ def render_page(filters: str, swept: Swept, studies: Studies) -> Iterator[str]:
         names=labels(series),
         standing={series.id: verdict for verdict in reversed(verdicts) for series in verdict.series},
         noise_pct={verdict.series[0].id: verdict.noise_pct for verdict in verdicts if verdict.metric == "fps"},
-        stories=packed_stories(stories),
+        stories=stories.packed(),
         metrics=[[metric_named(name) for name in meanings(metric)] for metric in METRICS],
         style=Markup((own / "page.css").read_text("utf-8")),
         scripts=list(map(Markup, scripts)),

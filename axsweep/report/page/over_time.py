@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from axsweep.analysis.causes import Difference, differences
+from axsweep.analysis.nights import counts
 from axsweep.analysis.timeline import Moment, Past
 from axsweep.analysis.units import metric_named
 from axsweep.formatting import shown
@@ -20,8 +22,7 @@ METRICS = (
 TREND_SWEEPS = 40
 TREND_HEIGHT = 20
 Facts = dict[str, dict[str, str]]
-# What a hover says of a run: its sweep, its commit and what changed. Many runs share one, so they are numbered.
-Stories = dict[tuple[str, str | None, tuple[Difference, ...]], int]
+MOST_REMEMBERED = 10_000  # pairs of facts
 
 
 class Entry(NamedTuple):
@@ -35,13 +36,35 @@ class Entry(NamedTuple):
     changed_at: str | None  # when fps last moved to a new level
 
 
-def packed_stories(stories: Stories) -> str:
-    return packed(
-        [
-            [sendable(sweep), commit and sendable(commit), [sendable(str(change)) for change in changes]]
-            for sweep, commit, changes in stories
-        ]
-    )
+class Stories:
+    """What a hover says of a run: its sweep, its commit and what changed. Many runs share one, so they are numbered."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[str, str | None, tuple[Difference, ...]], int] = {}
+        # Runs with equal facts share one dict, so its id is a quick key. Holding the dict keeps that id from reuse.
+        self._seen: dict[tuple[str, int, int, bool], tuple[int, object]] = {}
+
+    def number(self, sweep: str, before: dict[str, str] | None, now: dict[str, str], is_ok: bool) -> int:
+        if seen := self._seen.get(key := (sweep, id(before), id(now), is_ok)):
+            return seen[0]
+        changes = () if before is None else differences(before, now)
+        commit = now.get("git.commit")
+        commit = commit and commit[:10] + (", with uncommitted changes" if now.get("git.dirty") == "true" else "")
+        # A broken run lacks the facts that only a finished one has, and that is no change.
+        story = sweep, commit, tuple(each for each in changes if is_ok or each.after)
+        number = self._numbers.setdefault(story, len(self._numbers))
+        if len(self._seen) == MOST_REMEMBERED:
+            self._seen.clear()
+        self._seen[key] = number, (before, now)
+        return number
+
+    def packed(self) -> str:
+        return packed(
+            [
+                [sendable(sweep), commit and sendable(commit), [sendable(str(change)) for change in changes]]
+                for sweep, commit, changes in self._numbers
+            ]
+        )
 
 
 def entry_of(past: Past, stories: Stories) -> Entry:
@@ -63,14 +86,9 @@ def _sweeps(sweeps: dict[str, list[Sample]], facts: Facts, stories: Stories) -> 
     times, runs, numbers = [], [], []
     before: dict[str, str] | None = None
     for sweep, samples in sweeps.items():
-        sample = next((each for each in samples if each.status == "ok" and not each.excluded), samples[0])
+        sample = next(filter(counts, samples), samples[0])
         now, good = facts[sample.run], sample.status == "ok"
-        changes = () if before is None or before is now else differences(before, now)
-        commit = now.get("git.commit")
-        commit = commit and commit[:10] + (", with uncommitted changes" if now.get("git.dirty") == "true" else "")
-        # A broken run lacks the facts that only a finished one has, and that is no change.
-        story = sweep, commit, tuple(each for each in changes if good or each.after)
-        numbers.append(stories.setdefault(story, len(stories)))
+        numbers.append(stories.number(sweep, before, now, good))
         times.append(sample.started_at[:19])
         # A run's id is usually its sweep's and a number, and the number alone packs far smaller.
         head, _, tail = sample.run.rpartition(".")
@@ -135,9 +153,10 @@ def _chart(moments: list[Moment], positions: dict[str, int]) -> dict[str, Any]:
 
 def _levels(stretch: Sequence[Moment], at: list[int]) -> Iterator[tuple[int, int, float | None]]:
     """The first and last sweep at each level."""
-    for level, group in groupby(zip(stretch, at, strict=True), key=lambda pair: pair[0].level):
-        positions = [position for _, position in group]
-        yield positions[0], positions[-1], level
+    end = 0
+    for level, group in groupby(stretch, key=attrgetter("level")):
+        start, end = end, end + len(list(group))
+        yield at[start], at[end - 1], level
 
 
 def _trend(moments: Sequence[Moment]) -> str:
