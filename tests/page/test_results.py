@@ -204,6 +204,21 @@ def test_a_link_leads_to_a_card_and_print_has_every_card(open_report):
     assert 0 <= card.bounding_box()["y"] < 900
 
 
+def test_a_table_that_is_too_wide_for_paper_is_made_to_fit(open_report):
+    store([with_agreement(make_run(model="m" * 45), 99.0)])
+    store_whole([replace(run, backend=run.backend + "x" * 150) for run in tuned(day=0)])
+    page = open_report()
+    page.evaluate(
+        """addEventListener("beforeprint", () => {
+            const tables = [...document.querySelectorAll("#agreement table")];
+            const fits = (table) => table.getBoundingClientRect().right <= 700;
+            window.printed = tables.map((table) => [fits(table), table.matches(".cramped")]);
+        })"""
+    )
+    page.pdf(format="A4")
+    assert page.evaluate("printed") == [[True, True], [True, False]]
+
+
 def test_on_a_phone_a_tap_gives_figures_and_users_text_stays_text(open_report):
     store(
         [

@@ -1,14 +1,23 @@
 // A chart is drawn for one width, so the page takes a sheet's width before it is printed, and all charts are drawn again.
 
+const LEAST_ZOOM = 0.7;
 let openedForPrint = [];
+
+/** A table that is too wide for the sheet is made smaller. Its words are broken only if that is not enough. */
+function fitTables() {
+  const tables = [...document.querySelectorAll("table:not([style])")];
+  const fits = tables.map((table) => table.parentElement.clientWidth / table.offsetWidth);
+  tables.forEach((table, index) => {
+    if (fits[index] < 1) table.style.setProperty("--fit", Math.max(0.98 * fits[index], LEAST_ZOOM));
+    table.classList.toggle("cramped", 0.98 * fits[index] < LEAST_ZOOM);
+  });
+}
 
 addEventListener("beforeprint", () => {
   document.documentElement.classList.add("printing");
   openedForPrint = [...document.querySelectorAll(".findings > .shortlist .verdict:not([open])")];
   for (const verdict of openedForPrint) verdict.open = true;
-  // Only a table that is too wide for the sheet may break its words.
-  const tooWide = [...document.querySelectorAll("table")].filter((each) => each.offsetWidth > each.parentElement.clientWidth);
-  for (const table of tooWide) table.classList.add("cramped");
+  fitTables();
   cards.filter((card) => !card.hidden).forEach(drawCard);
   redrawTimeline();
 });
