@@ -59,7 +59,7 @@ class ThreadedBackend(EngineBackend):
 
     def point_to_check(self, point: Point, here: bool) -> Point | None:
         """One check serves every number of threads that the CPUs can hold. A recipe's settings are checked too."""
-        backend = replace(self, threads=1) if self.threads <= usable_cpus() and self.device == "cpu" else self
+        backend = replace(self, threads=1) if 1 < self.threads <= usable_cpus() and self.device == "cpu" else self
         if here and not point.model.path and (backend.device, backend.threads, backend.options) != ("cpu", 1, {}):
             return Point(point.model, backend=backend, env=point.env)
         return EngineBackend.point_to_check(backend, point, here)

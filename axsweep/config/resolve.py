@@ -26,7 +26,7 @@ from axsweep.records.typed import build, flatten
 
 class Resolver:
     def __init__(self, matrix: Matrix) -> None:
-        self._matrix, self._interpolator = matrix, Interpolator()
+        self._matrix, self._interpolator, self._masks = matrix, Interpolator(), redactor()
 
     def resolved(self, assignment: Assignment, faults: list[str]) -> ResolvedConfig | None:
         """Adds what is wrong to `faults`. Where it can, it still gives the rest, so that its files get checked."""
@@ -69,10 +69,10 @@ class Resolver:
         else:
             config = with_cameras(config, faults)
             faults += faults_in(config)
-        if secrets := list(secret_faults(config)):
+        if secrets := list(secret_faults(config, self._masks)):
             faults += secrets
             return None  # or the table of the plan would show it
-        return replace(config, tags=redactor().data(config.tags, "tags"))
+        return replace(config, tags=self._masks.data(config.tags, "tags"))
 
     def _tree_with_nested_model(self, assignment: Assignment) -> dict[str, Any]:
         """`model.for_each` may name a config or a file. That is read as `model=` would read it."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from axsweep.backends import EngineBackend
 from axsweep.config.keys import Config
 from axsweep.cpus import allowed_cpus
-from axsweep.records.redact import redactor
+from axsweep.records.redact import Redactor
 from axsweep.records.typed import flatten, plain
 
 # These may hold a secret: the history's URL is never stored, and the others are stored masked.
@@ -38,11 +38,10 @@ def faults_in(config: Config) -> Iterator[str]:
     yield from _environment(config)
 
 
-def secret_faults(config: Config) -> Iterator[str]:
+def secret_faults(config: Config, masks: Redactor) -> Iterator[str]:
     """A masked setting could neither name a series nor be used again, so one that holds a secret is refused."""
-    masks = redactor()
     for key, value in flatten({key: item for key, item in plain(config).items() if key not in _MASKED_KEYS}).items():
-        if masks.data(value, key) == value or (key == "video.path" and config.video.is_live):
+        if not value or masks.data(value, key) == value or (key == "video.path" and config.video.is_live):
             continue
         if key.startswith("env."):
             yield f"{key} looks like a secret, and env values are stored; export it as {key[4:]}, and runs inherit it"

@@ -55,7 +55,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
     if dataclasses.is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        own_class: Any = type(value)
+        return plain({name: getattr(value, name) for name in _declared(own_class)})
     return plain(value.tolist()) if hasattr(value, "tolist") else str(value)
 
 
@@ -85,10 +86,9 @@ def hints(kind: type) -> dict[str, Any]:
 
 
 @cache
-def _required(kind: Any) -> list[str]:
-    return [
-        each.name for each in dataclasses.fields(kind) if each.default is each.default_factory is dataclasses.MISSING
-    ]
+def _declared(kind: Any) -> dict[str, bool]:
+    """The name of each field of a dataclass, and whether it needs a value."""
+    return {each.name: each.default is each.default_factory is dataclasses.MISSING for each in dataclasses.fields(kind)}
 
 
 def _integer(value: Any) -> int:
@@ -194,5 +194,5 @@ def _fields(kind: Any, value: dict[str, Any], where: str, faults: list[str]) -> 
             given[key] = _convert(known[key], entry, prefix + key, faults)
         else:
             faults.append(f"unknown key {prefix}{key}; {suggestion(str(key), known)}")
-    faults += [f"{prefix}{name} is missing" for name in _required(kind) if name not in given]
+    faults += [f"{prefix}{name} is missing" for name, needed in _declared(kind).items() if needed and name not in given]
     return kind(**given) if len(faults) == before else None

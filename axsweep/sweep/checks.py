@@ -124,8 +124,10 @@ def _checks(points: Iterable[Point], files: dict[str, InputFile], here: bool) ->
             wanted.append(_Check("check", to_check, model))
         for check in wanted:
             # The video joins after the key is made, so that more videos cost no more loads of a model.
-            with_video = check.point if check.point.video.path else replace(check.point, video=video)
-            checks.setdefault(repr(check), check._replace(point=with_video))
+            if (key := repr(check)) not in checks:
+                checks[key] = (
+                    check if check.point.video.path else check._replace(point=replace(check.point, video=video))
+                )
     return list(checks.values())
 
 
