@@ -19,8 +19,8 @@ def sql(words: tuple[str, ...], db: str | None, format: str) -> Exit:
     \b
       axsweep sql "select model, cores, avg(fps) from runs group by 1, 2"
 
-    The names are runs, metrics, stages, serial_stages, layers, counters, provenance, marks, sweeps, series,
-    metric_catalogue and units_changes. A QUERY of - is read from standard input.
+    The names are runs, metrics, stages, serial_stages, layers, counters, provenance, marks, undone_marks, sweeps,
+    refusals, series, metric_catalogue and units_changes. A QUERY of - is read from standard input.
     """
     from axsweep.api.arguments import without_db
 
