@@ -16,6 +16,7 @@ from axsweep.gate.verdicts import Verdict
 from axsweep.records.run import RunRecord
 
 SHOWN_STEPS = 4
+UNLUCKY_NIGHTS = 2  # so many slow nights just before a loss may be chance; more are a creep
 
 
 class Step(NamedTuple):
@@ -49,9 +50,10 @@ def decide_all(
     records = read_records(run for inquiry in inquiries.values() for run in inquiry.runs_needed())
     for index, verdict in enumerate(verdicts):
         if inquiry := inquiries.get(index):
-            evidence, by_figures = inquiry.evidence(records), verdict.kind
+            evidence, by_figures = inquiry.evidence(records), verdict.kind == "regressed"
             verdict = decide(cases[index], noise, evidence)
-            if verdict.kind == "regressed" != by_figures and (nights := inquiry.since_a_stage_slowed(records)):
+            blames_a_stage = verdict.kind == "regressed" and evidence.in_one_stage
+            if blames_a_stage and (nights := inquiry.since_a_stage_slowed(records, by_figures=by_figures)):
                 verdict, inquiry = replace(verdict, nights=nights), _Inquiry(cases[index], nights)
                 records = records | read_records(inquiry.runs_needed())
             if verdict.kind != "unchanged":
@@ -90,12 +92,19 @@ class _Inquiry:
             hosts[night.sweep] = host._replace(every_stage_slower=rise)
         return Evidence(hosts, stage_that_slowed(*_at_one_window(before, runs)) is not None, changed)
 
-    def since_a_stage_slowed(self, records: dict[str, RunRecord]) -> Sequence[Night]:
-        """The nights without the first ones, which were slow in no one stage. Empty if there are no such to drop."""
-        before = _runs(self._before, records)
+    def since_a_stage_slowed(self, records: dict[str, RunRecord], *, by_figures: bool) -> Sequence[Night]:
+        """The nights without the first ones, which were slow in no one stage. Empty if there are no such to drop.
+
+        Where the figures alone show the loss, only a few nights that are within the noise are dropped.
+        """
+        baseline, before = self._case.baseline, _runs(self._before, records)
+        assert baseline
         for index, night in enumerate(self._lately):
             if stage_that_slowed(*_at_one_window(before, [records[sample.run] for sample in night.samples])):
-                return self._lately[index:] if index else ()
+                kept = self._lately[index:]
+                dropped = [baseline.size(each.value) for each in self._nights[: -len(kept)]]
+                is_chance = len(dropped) <= UNLUCKY_NIGHTS and all(s < FAR_SIGMAS * baseline.noise for s in dropped)
+                return kept if index and (is_chance or not by_figures) else ()
         return ()
 
     def causes(self, records: dict[str, RunRecord]) -> list[StepCause]:

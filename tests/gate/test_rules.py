@@ -57,6 +57,12 @@ def test_a_loss_in_one_stage_is_red_and_named_at_either_speed(pattern, slow, nig
     assert (fps_verdict().kind, fps_verdict().stages[0].name) == ("regressed", "infer")
 
 
+@pytest.mark.parametrize(("slow_nights", "nights_of_loss"), [([92.5], 1), ([92.5] * 2, 1), ([92.5] * 3, 4), ([88], 2)])
+def test_a_loss_in_one_stage_is_not_dated_from_an_unlucky_night_before_it(slow_nights, nights_of_loss):
+    store(nightly([*[100, 104, 96, 102, 98] * 6, *slow_nights, {"fps": 87.0, "device_ms": 7.2}]))
+    assert (fps_verdict().kind, len(fps_verdict().nights)) == ("regressed", nights_of_loss)
+
+
 def test_an_alert_says_why_a_figure_that_a_fast_host_held_up_is_red():
     store(nightly([*two_speeds("ssfssfssfs"), on_host(100, False, infer=1.12)]))
     assert (fps_verdict().kind, fps_verdict().change_pct) == ("regressed", pytest.approx(0, abs=3))
