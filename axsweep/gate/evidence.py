@@ -52,7 +52,7 @@ def decide_all(
         if inquiry := inquiries.get(index):
             evidence, by_figures = inquiry.evidence(records), verdict.kind == "regressed"
             verdict = decide(cases[index], noise, evidence)
-            blames_a_stage = verdict.kind == "regressed" and evidence.in_one_stage
+            blames_a_stage = verdict.kind in ("regressed", "in doubt") and evidence.in_one_stage
             if blames_a_stage and (nights := inquiry.since_a_stage_slowed(records, by_figures=by_figures)):
                 verdict, inquiry = replace(verdict, nights=nights), _Inquiry(cases[index], nights)
                 records = records | read_records(inquiry.runs_needed())
