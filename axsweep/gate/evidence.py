@@ -29,7 +29,7 @@ class Step(NamedTuple):
 class StepCause(NamedTuple):
     step: Step
     moves: list[StageMove] | None  # the stage to blame first; None where the stages can't be compared
-    changed: tuple[Difference, ...]  # between the last night before the step and the first after it
+    changed: tuple[Difference, ...]  # between the last night before the step and the first after it, or the last
     first_run: RunRecord  # after the step
     layers: Sequence[StageMove] = ()
     blamed: str | None = None  # the stage that slowed beside the others, even if a faster host hides it
@@ -57,7 +57,8 @@ def decide_all(
                 verdict, inquiry = replace(verdict, nights=nights), _Inquiry(cases[index], nights)
                 records = records | read_records(inquiry.runs_needed())
             if verdict.kind != "unchanged":
-                yield Decided(verdict, inquiry.causes(records), evidence.hosts[verdict.sweep])
+                causes = inquiry.causes(records, is_dated=verdict.kind in ("regressed", "improved"))
+                yield Decided(verdict, causes, evidence.hosts[verdict.sweep])
                 continue
         yield Decided(verdict)
 
@@ -107,7 +108,8 @@ class _Inquiry:
                 return kept if index and (is_chance or not by_figures) else ()
         return ()
 
-    def causes(self, records: dict[str, RunRecord]) -> list[StepCause]:
+    def causes(self, records: dict[str, RunRecord], *, is_dated: bool) -> list[StepCause]:
+        """A change that isn't clear has no sure first night, so what changed on any of its nights counts."""
         causes = []
         for step in self._steps:
             last = step.after[-1]
@@ -115,7 +117,7 @@ class _Inquiry:
             sides = _at_one_window(_runs(step.before, records), [records[run] for run in after])
             blamed = stage_that_slowed(*sides)
             moves = stage_moves(*sides, first=blamed) if self._case.metric.is_timed else []
-            changed = _changed(step.before[-1], step.after[0], records)
+            changed = _changed(step.before[-1], step.after[0] if is_dated else last, records)
             layers = layer_moves(*sides) if self._case.metric.is_timed else []
             causes.append(StepCause(step, moves, changed, records[_planned(step.after[0])[0]], layers, blamed))
         return causes

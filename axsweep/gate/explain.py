@@ -42,13 +42,13 @@ def explained(decided: Decided, subject: Subject, *, host_was_slow: bool) -> Ver
     assert host
     worse = verdict.kind != "improved" and (verdict.kind == "regressed" or case.baseline.size(case.tonight.value) > 0)
     lines = [_how_much(verdict, case)]
-    if verdict.kind in ("regressed", "improved"):
+    if is_dated := verdict.kind in ("regressed", "improved"):
         lines.append(_since(verdict, case, causes))
     elif not verdict.excuse:
         lines.append(_why_unsure(verdict))
     stages = [_moves_to_show(cause, worse) for cause in causes]
     for cause, moves in zip(causes, stages, strict=True):
-        words = list(_cause_words(cause, moves, subject))
+        words = list(_cause_words(cause, moves, subject, is_dated))
         lines += [" ".join([_step_words(cause.step, case), *words])] if len(causes) > 1 else words
     if verdict.kind == "regressed" and causes[-1].blamed and _is_hidden(case):
         lines.append(f"A faster host seems to hide the loss: {causes[-1].blamed} slowed beside the other stages.")
@@ -173,7 +173,7 @@ def _step_words(step: Step, case: Case) -> str:
     return f"On {first.started_at[:10]}, in sweep {first.sweep}: {change}."
 
 
-def _cause_words(cause: StepCause, moves: list[StageMove], subject: Subject) -> Iterator[str]:
+def _cause_words(cause: StepCause, moves: list[StageMove], subject: Subject, is_dated: bool) -> Iterator[str]:
     versions = (side[-1].samples[0].schema_version for side in cause.step)
     if moves:
         yield f"Stages that moved, per frame: {'; '.join(map(stage_words, moves))}."
@@ -184,7 +184,9 @@ def _cause_words(cause: StepCause, moves: list[StageMove], subject: Subject) -> 
     if cause.layers:
         yield f"Layers that moved, per frame: {'; '.join(map(stage_words, cause.layers))}."
     if cause.changed:
-        yield f"Also changed with that sweep: {'; '.join(map(str, cause.changed))}."
+        before, after = cause.step
+        when = "with that sweep" if is_dated or len(after) == 1 else f"since sweep {before[-1].sweep}"
+        yield f"Also changed {when}: {'; '.join(map(str, cause.changed))}."
 
 
 def _signs(host: HostState, verdict: Verdict) -> tuple[str, ...]:

@@ -63,6 +63,13 @@ def test_a_loss_in_one_stage_is_not_dated_from_an_unlucky_night_before_it(slow_n
     assert (fps_verdict().kind, len(fps_verdict().nights)) == ("regressed", nights_of_loss)
 
 
+def test_a_doubt_lists_what_changed_on_any_of_its_nights():
+    nights = [{"fps": fps, "tags": {"sdk": "1"}} for fps in [100, 106, 94, 103, 97] * 4]
+    store(nightly([*nights, {"fps": 89.0, "tags": {"sdk": "2"}}]))
+    assert fps_verdict().kind == "in doubt"
+    assert any(line.startswith("Also changed since sweep n002: ") for line in fps_verdict().explanation)
+
+
 def test_an_alert_says_why_a_figure_that_a_fast_host_held_up_is_red():
     store(nightly([*two_speeds("ssfssfssfs"), on_host(100, False, infer=1.12)]))
     assert (fps_verdict().kind, fps_verdict().change_pct) == ("regressed", pytest.approx(0, abs=3))
