@@ -1,6 +1,5 @@
 """What a pipeline's steps cost, and what the process uses meanwhile."""
 
-import contextlib
 import ctypes
 import logging
 import resource
@@ -105,18 +104,13 @@ class OperatorProfiler:
             }
 
 
-def _resident_bytes() -> int:
-    with contextlib.suppress(OSError), open("/proc/self/statm", "rb") as pages:
-        return int(pages.read().split()[1]) * resource.getpagesize()
-    import psutil  # only where there is no /proc: it would add 10 ms and 2 MiB to every run
-
-    return int(psutil.Process().memory_info().rss)
-
-
 class ResourceMonitor:
     """This process's CPU use and peak resident memory within a `with` block."""
 
     def __init__(self, interval_s: float = 0.05) -> None:
+        import psutil
+
+        self._process = psutil.Process()
         self._interval_s = interval_s
         self._cpu_count = usable_cpus()
         self._cpu_cores: float | None = None
@@ -124,10 +118,10 @@ class ResourceMonitor:
 
     def __enter__(self) -> "ResourceMonitor":
         self._stop = threading.Event()
-        self._peak_bytes = _resident_bytes()
+        self._peak_bytes = self._process.memory_info().rss
         self._sampler = threading.Thread(target=self._watch, name="axsweep-monitor", daemon=True)
         self._sampler.start()
-        # The CPU times in /proc come in ticks of 10 ms, too coarse for a short pass.
+        # psutil's CPU times come in ticks of 10 ms, too coarse for a short pass.
         self._began = time.perf_counter(), time.process_time()
         return self
 
@@ -150,4 +144,4 @@ class ResourceMonitor:
         stopped = False
         while not stopped:
             stopped = self._stop.wait(self._interval_s)
-            self._peak_bytes = max(self._peak_bytes, _resident_bytes())
+            self._peak_bytes = max(self._peak_bytes, self._process.memory_info().rss)
