@@ -177,9 +177,9 @@ def test_over_time_no_line_joins_two_sets_of_sensors_and_a_brief_p99_is_marked(o
     assert [len(line["y"]) for line in traces(metric_chart(page, "energy_j_per_frame"), "energy_j_per_frame")] == [2, 2]
     assert "The sensors differ: a against b." in texts(page, ".events td")
     chart = metric_chart(page, "loaded_p99_ms")
-    assert traces(chart, "too few frames")[0]["x"] == [runs[2].started_at[:19]]
+    assert traces(chart, "short run")[0]["x"] == [runs[2].started_at[:19]]
     assert "Too few frames" in hover(page, chart.locator(".trace:has(.point)").first.locator(".point").nth(2))
-    assert traces(metric_chart(page, "fps"), "too few frames")[0]["x"] == []
+    assert traces(metric_chart(page, "fps"), "short run")[0]["x"] == []
 
 
 def test_a_link_leads_to_a_card_and_print_has_every_card(open_report):

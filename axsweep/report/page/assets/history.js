@@ -5,7 +5,7 @@ const MOST_LABELS = 6;
 const HOUR_MS = 3600000;
 const STRIP = 0.1; // of a chart's height
 const QUANTITIES = { fps: "throughput", ms: "time", "%": "share", J: "energy per frame" }; // by unit
-const TOO_FEW_FRAMES = { kind: "too few frames", words: "don't rely on this p99" };
+const TOO_FEW_FRAMES = { kind: "short run", words: "don't rely on this p99" };
 
 async function unpack(holder) {
   const bytes = Uint8Array.from(atob(holder.dataset.packed), (character) => character.charCodeAt(0));
@@ -40,7 +40,7 @@ async function drawTimeline(entry) {
   if (lines.length) keys.add("value");
   if (lines.length && sweeps.length > 1) keys.add("level");
   if (lines.some((line) => line.spreads)) keys.add("spread");
-  if (lines.some((line) => line.too_few_frames.length)) keys.add("too few frames");
+  if (lines.some((line) => line.too_few_frames.length)) keys.add("short run");
   for (const key of timeline.querySelectorAll("[data-key]")) key.hidden = !keys.has(key.dataset.key);
   listEvents(events, sweeps);
   timeline.dataset.drawn = entry.value;
@@ -76,7 +76,7 @@ function drawMetric(figure, { lines, events: own }, sweeps, shared) {
     marks("worse", { symbol: "diamond", size: 10 }),
     marks("better", { symbol: "diamond", size: 10 }),
     marks("disturbed", { symbol: "square-open", size: 11 }),
-    marks("too few frames", { symbol: "triangle-up-open", size: 12, color: colour("doubt") }),
+    marks("short run", { symbol: "triangle-up-open", size: 12, color: colour("doubt") }),
     marks("accepted", { symbol: "star", size: 13 }),
     ...(hasStrip ? [strip("broken", "x-thin"), strip("excluded", "circle-open")] : []),
   ];
