@@ -178,7 +178,7 @@ def test_over_time_no_line_joins_two_sets_of_sensors_and_a_brief_p99_is_marked(o
     assert "The sensors differ: a against b." in texts(page, ".events td")
     chart = metric_chart(page, "loaded_p99_ms")
     assert traces(chart, "short run")[0]["x"] == [runs[2].started_at[:19]]
-    assert "Too few frames" in hover(page, chart.locator(".trace:has(.point)").first.locator(".point").nth(2))
+    assert "Short run" in hover(page, chart.locator(".trace:has(.point)").first.locator(".point").nth(2))
     assert traces(metric_chart(page, "fps"), "short run")[0]["x"] == []
 
 
