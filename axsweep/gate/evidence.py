@@ -57,8 +57,9 @@ def decide_all(
                 verdict, inquiry = replace(verdict, nights=nights), _Inquiry(cases[index], nights)
                 records = records | read_records(inquiry.runs_needed())
             if verdict.kind != "unchanged":
-                causes = inquiry.causes(records, is_dated=verdict.kind in ("regressed", "improved"))
-                yield Decided(verdict, causes, evidence.hosts[verdict.sweep])
+                yield Decided(
+                    verdict, inquiry.causes(records, is_dated=verdict.is_dated), evidence.hosts[verdict.sweep]
+                )
                 continue
         yield Decided(verdict)
 
@@ -115,7 +116,7 @@ class _Inquiry:
             last = step.after[-1]
             after = [sample.run for sample in last.samples] if last is self._case.tonight else _planned(last)
             sides = _at_one_window(_runs(step.before, records), [records[run] for run in after])
-            blamed = stage_that_slowed(*sides)
+            blamed = stage_that_slowed(*sides) if self._case.metric.is_timed else None
             moves = stage_moves(*sides, first=blamed) if self._case.metric.is_timed else []
             changed = _changed(step.before[-1], step.after[0] if is_dated else last, records)
             layers = layer_moves(*sides) if self._case.metric.is_timed else []

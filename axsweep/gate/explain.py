@@ -42,13 +42,13 @@ def explained(decided: Decided, subject: Subject, *, host_was_slow: bool) -> Ver
     assert host
     worse = verdict.kind != "improved" and (verdict.kind == "regressed" or case.baseline.size(case.tonight.value) > 0)
     lines = [_how_much(verdict, case)]
-    if is_dated := verdict.kind in ("regressed", "improved"):
+    if verdict.is_dated:
         lines.append(_since(verdict, case, causes))
     elif not verdict.excuse:
         lines.append(_why_unsure(verdict))
     stages = [_moves_to_show(cause, worse) for cause in causes]
     for cause, moves in zip(causes, stages, strict=True):
-        words = list(_cause_words(cause, moves, subject, is_dated))
+        words = list(_cause_words(cause, moves, subject, verdict.is_dated))
         lines += [" ".join([_step_words(cause.step, case), *words])] if len(causes) > 1 else words
     if verdict.kind == "regressed" and causes[-1].blamed and _is_hidden(case):
         lines.append(f"A faster host seems to hide the loss: {causes[-1].blamed} slowed beside the other stages.")

@@ -101,6 +101,11 @@ class Verdict:
     explanation: tuple[str, ...] = ()  # all of the above that matters, as sentences
 
     @property
+    def is_dated(self) -> bool:
+        """Whether the change is clear enough to have a first night."""
+        return self.kind in ("regressed", "improved")
+
+    @property
     def change_pct(self) -> float | None:
         return 100 * (self.value / self.baseline - 1) if self.value is not None and self.baseline else None
 
