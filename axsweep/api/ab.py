@@ -1,6 +1,7 @@
 """`ab` and `bisect`: is this change slower, and which commit made it so."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from axsweep.analysis.paired import PairedComparison
@@ -16,6 +17,7 @@ from axsweep.errors import Faults, UserError
 from axsweep.gate.gated import OUTPUT
 from axsweep.records.pairing import Question
 from axsweep.records.run import AB_TRACK, BISECT_TRACK
+from axsweep.records.spec import RunSpec
 from axsweep.records.user_metrics import USER_PREFIX
 from axsweep.report import ab_table
 from axsweep.report.junit import ab_junit_xml
@@ -91,11 +93,16 @@ def bisect(
         raise UserError(
             f"bisect takes two commits first, as in: axsweep bisect v1.9 HEAD model=a.py; not {misplaced[0]}"
         )
-    configs = resolve_configs([*overrides, keys], sources_of(config_dir, config_name, config_path), faults)
+    sources = sources_of(config_dir, config_name, config_path)
+    configs = resolve_configs([*overrides, keys], sources, faults)
     if faults or any(config.git for config in configs):
         raise Faults(faults or ["bisect chooses the revisions itself; leave out git="])
     draft = draft_study(configs, BISECT_TRACK)
     loop, found = _loop(draft, db, quiet), list[PairedComparison]()
+
+    def points_at(commit: str) -> Sequence[RunSpec]:
+        own = resolve_configs([*overrides, keys, f"git={commit[:12]}"], sources, faults)
+        return draft_study(own, BISECT_TRACK).plan.specs
 
     def tell(comparison: PairedComparison) -> None:
         found.append(comparison)
@@ -103,7 +110,7 @@ def bisect(
 
     loop.listener.say(f"Sweep {draft.plan.sweep.id}, in track {BISECT_TRACK}: from {good} to {bad}")
     with pointing_to_show(draft.plan.sweep.id, loop.location, loop.listener.say):
-        Bisection(loop, draft.plan, question, tell, max_seconds, whole_runs).run(good, bad)
+        Bisection(loop, draft.plan, points_at, question, tell, max_seconds, whole_runs).run(good, bad)
     loop.listener.say("")
     return Table(lambda format: [ab_table.bisect_table(found, format)], ab_table.bisect_exit_code(found))
 

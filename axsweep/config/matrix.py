@@ -5,7 +5,7 @@ import itertools
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -18,6 +18,7 @@ from axsweep.config.search_path import ENDINGS, ConfigSearchPath
 from axsweep.config.sources import ConfigSources
 from axsweep.config.yaml_file import Quoted, listed, read_yaml
 from axsweep.errors import Faults, UserError, suggestion
+from axsweep.records.checkout import Checkout
 from axsweep.records.point import built_in_defaults
 from axsweep.records.typed import flatten, plain
 
@@ -38,7 +39,7 @@ class Matrix:
     """Reads axes from each place where they can be written. A bad key is added to `faults` and left out."""
 
     def __init__(self, words: Words, sources: ConfigSources, faults: list[str]) -> None:
-        self._faults, self._where = faults, ""
+        self._words, self._sources, self._faults, self._where = words, sources, faults, ""
         self._typed = self._split_words(words)
         self.typed_axes: Axes = {}  # those of the words, once the matrix is expanded
         if isinstance(searchpath := self._typed.pop("hydra.searchpath", None), str):
@@ -46,6 +47,12 @@ class Matrix:
         self.composer = Composer(sources, None if searchpath is None else listed(searchpath))
         self._search_path, self.splitter = self.composer.search_path, Splitter(self.composer)
         self.helpers = HelperKeys(self._search_path, [repr(words)])
+
+    def in_checkout(self, checkout: Checkout) -> "Matrix":
+        """To resolve this one's assignments with another revision's configs. This one composes no more afterwards."""
+        other = Matrix(self._words, replace(self._sources, checkout=checkout), [])
+        other.helpers.texts = self.helpers.texts
+        return other
 
     def expand(self) -> list[Assignment]:
         try:

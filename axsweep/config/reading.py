@@ -9,7 +9,9 @@ from axsweep.config.keys import BrokenConfigs, ResolvedConfig, is_known, path_of
 from axsweep.config.matrix import Matrix, Words
 from axsweep.config.resolve import Resolver
 from axsweep.config.sources import ConfigSources
-from axsweep.errors import Faults
+from axsweep.errors import Faults, UserError
+from axsweep.groups import grouped
+from axsweep.records.checkout import WORKING_TREE
 from axsweep.records.redact import redact
 from axsweep.records.typed import plain
 
@@ -23,9 +25,36 @@ def resolve_configs(words: Words, sources: ConfigSources, faults: list[str]) -> 
 def resolve_assignments(matrix: Matrix, assignments: list[Assignment], faults: list[str]) -> list[ResolvedConfig]:
     resolver = Resolver(matrix)
     try:
-        return [config for assignment in assignments if (config := resolver.resolved(assignment, faults))]
+        resolved = [(each, config) for each in assignments if (config := resolver.resolved(each, faults))]
     except BrokenConfigs as error:
         raise Faults([*faults, str(error)]) from None
+    configs = [config for _, config in resolved]
+    for revision, places in grouped(range(len(configs)), lambda place: configs[place].git).items():
+        if revision and revision != WORKING_TREE and not faults:
+            own = _at_revision(revision, matrix, [resolved[place] for place in places])
+            for place, config in zip(places, own, strict=True):
+                configs[place] = config
+    return configs
+
+
+def _at_revision(
+    revision: str, matrix: Matrix, resolved: list[tuple[Assignment, ResolvedConfig]]
+) -> list[ResolvedConfig]:
+    """Raises UserError."""
+    from axsweep.config.revision import checkout_for_configs, with_pipeline_of
+
+    with checkout_for_configs(revision) as checkout:
+        if not checkout:
+            return [config for _, config in resolved]
+        faults, own = list[str](), list[ResolvedConfig | None]()
+        try:
+            resolver = Resolver(matrix.in_checkout(checkout))
+            own = [resolver.resolved(assignment, faults) for assignment, _ in resolved]
+        except UserError as error:
+            faults.append(str(error))
+    if faults:
+        raise Faults(f"in the configs of git={revision}: {fault}" for fault in faults)
+    return [with_pipeline_of(config, its) for (_, config), its in zip(resolved, filter(None, own), strict=True)]
 
 
 def describe_configs(words: Words, sources: ConfigSources, package: str | None = None) -> str:

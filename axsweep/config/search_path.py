@@ -26,7 +26,10 @@ class ConfigSearchPath:
 
     @classmethod
     def of(cls, sources: ConfigSources, more: Sequence[Path] = ()) -> Self:
-        return cls([*sources.config_dirs, sources.config_path or Path("conf"), *more, shipped_folder("conf")])
+        folders = [*sources.config_dirs, sources.config_path or Path("conf"), *more]
+        if checkout := sources.checkout:
+            folders = [Path(checkout.place_of(os.path.abspath(folder))) for folder in folders]
+        return cls([*folders, shipped_folder("conf")])
 
     def find(self, name: str) -> Path | None:
         stem = name.rsplit(".", 1)[0] if name.endswith(ENDINGS) else name

@@ -1,5 +1,6 @@
 """Find the commits at which a point got worse, by comparing revisions as `ab` does."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -13,18 +14,22 @@ from axsweep.studies.sides import point_names
 from axsweep.sweep.loop import RunLoop
 from axsweep.sweep.plan import Plan
 from axsweep.sweep.planner import with_checked_inputs
-from axsweep.sweep.revisions import at_revisions, remove_checkouts
+from axsweep.sweep.revisions import remove_checkouts
 
 MOST_SKIPPED_NAMED = 20
 
 
 class Bisection:
-    """`plan` is a draft whose specs are the points, at no revision. `tell` hears of each comparison as it ends."""
+    """`plan` is a draft whose specs are the points, and `points_at` gives them as a commit has them.
+
+    `tell` hears of each comparison as it ends.
+    """
 
     def __init__(
         self,
         loop: RunLoop,
         plan: Plan,
+        points_at: Callable[[str], Sequence[RunSpec]],
         question: Question,
         tell: Callable[[PairedComparison], None],
         max_seconds: float,
@@ -32,8 +37,9 @@ class Bisection:
     ) -> None:
         self._loop, self._plan, self._question, self._tell = loop, plan, question, tell
         self._max_seconds, self._whole_runs = max_seconds, whole_runs
-        self._repository, self._point = repository_of(plan.specs[0].directory), plan.specs[0]
-        self._checked_out: list[RunSpec] = []
+        self._repository, self._points_at = repository_of(os.getcwd()), points_at
+        self._point = 0  # the place, among the points, of the one that is compared
+        self._specs: dict[str, Sequence[RunSpec]] = {}  # of the points, by commit
         self._broken: dict[str, str] = {}  # by commit, why it doesn't run
 
     def run(self, good: str, bad: str) -> None:
@@ -45,14 +51,14 @@ class Bisection:
         try:
             self._check_ends(good, bad)
             self._loop.open_history()
-            for name, point in zip(point_names(points), points, strict=True):
-                self._point, self._question = point, replace(self._question, point=name, points=len(points))
+            for place, name in enumerate(point_names(points)):
+                self._point, self._question = place, replace(self._question, point=name, points=len(points))
                 if worst := self._compare("ends", good, commits).worst:
                     self._question = replace(self._question, metrics=[worst.name], points=1)
                     self._search(good, commits)
                     return
         finally:
-            remove_checkouts(self._checked_out)
+            remove_checkouts(spec for specs in self._specs.values() for spec in specs)
 
     def _search(self, good: str, commits: Sequence[str]) -> None:
         """The last of `commits` is known to be worse than `good`, which comes just before them."""
@@ -94,11 +100,13 @@ class Bisection:
         new, skipped = commits[-1], [commit for commit in commits if commit in self._broken][:MOST_SKIPPED_NAMED]
         question = replace(self._question, a=old, b=new, subject=subject_of(self._repository, new))
         question = replace(question, purpose=purpose, commits=len(commits), skipped=skipped)
-        a, b = self._spec_at(old), self._spec_at(new)
+        for commit in (each for each in (old, new) if each not in self._specs):  # it may lack even a submodule
+            self._check_out(commit, slice(self._point, self._point + 1), UserError)
         if old in self._broken or new in self._broken:
             side: Side = "a" if old in self._broken else "b"
             found = PairedComparison(question, broken_side=side, fault=self._broken.get(old) or self._broken[new])
         else:
+            a, b = (self._specs[commit][self._point] for commit in (old, new))
             found = compare_sides(
                 self._loop, self._plan, a, b, question, max_seconds=self._max_seconds, whole_runs=self._whole_runs
             )
@@ -110,31 +118,20 @@ class Bisection:
     def _check_ends(self, *ends: str) -> None:
         """A fault that both have is bad input, and not a commit's."""
         for commit in ends:
-            if faults := self._check_out(self._plan.specs, commit):
-                self._broken[commit] = "\n".join(faults)
+            self._check_out(commit, slice(None), Faults)
         if len(self._broken) == len(ends):
             raise Faults(self._broken.values())
 
-    def _spec_at(self, commit: str) -> RunSpec:
-        (spec,) = self._at([self._point], commit)
-        if spec not in self._checked_out:
-            try:
-                faults = self._check_out([self._point], commit)
-            except UserError as error:  # such as a submodule that is no longer there
-                faults = [str(error)]
-            if faults:
-                self._broken[commit] = "\n".join(faults)
-        return spec
-
-    def _check_out(self, points: Sequence[RunSpec], commit: str) -> list[str]:
-        """Adds their files to the plan, and returns their faults."""
-        specs, faults = self._at(points, commit), list[str]()
-        self._checked_out += specs
-        files = with_checked_inputs(replace(self._plan, specs=specs), faults, self._loop.listener.say).files
-        if not faults:
+    def _check_out(self, commit: str, wanted: slice, breaking: type[UserError]) -> None:
+        """Adds the files of the wanted points to the plan, or notes that the commit is broken. Other errors pass."""
+        self._specs[commit], faults = (), list[str]()
+        try:
+            self._specs[commit] = self._points_at(commit)
+            own = replace(self._plan, specs=list(self._specs[commit][wanted]))
+            files = with_checked_inputs(own, faults, self._loop.listener.say).files
+        except breaking as error:
+            faults.append(str(error))
+        if faults:
+            self._broken[commit] = "\n".join(faults)
+        else:
             self._plan = replace(self._plan, files=self._plan.files | files)
-        return faults
-
-    def _at(self, points: Sequence[RunSpec], commit: str) -> list[RunSpec]:
-        specs = [replace(spec, point=replace(spec.point, git=commit[:12])) for spec in points]
-        return at_revisions(specs, self._plan.sweep.id)

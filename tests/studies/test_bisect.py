@@ -44,6 +44,20 @@ def test_the_command_in_a_red_nights_alert_finds_the_commit(axsweep):
     assert axsweep("check", "--metric", "latency_p50_ms", expect=1).stdout == alert
 
 
+def test_it_finds_a_change_to_a_config_and_builds_each_commit():
+    def config(wait_ms):
+        return {"conf/model/own.yaml": f"# @package _global_\nmodel: {{recipe: steps.py}}\nenv: {{WAIT: {wait_ms}}}\n"}
+
+    good = start_repository(**config(2), **{"helper.py": "import os\nWAIT_MS, ANSWER = int(os.environ['WAIT']), 1"})
+    broken = commit({"conf/model/own.yaml": "recipe: ["})
+    commit(config(2))
+    culprit = commit(config(10))
+    point = ["model=own", *POINT[1:], "build=true"]
+    table = api.bisect(good, "HEAD", *point, metrics="latency_p50_ms", min_change=50, quiet=True)
+    assert [(row["commit"], row["commits"], row["stage"]) for row in table] == [(culprit, 1, "wait")]
+    assert api.bisect(broken, "HEAD", *point, quiet=True).exit_code == 3
+
+
 def store_copies_as_earlier_nights(run_id):
     with open_history(locate(None)) as history:
         run = vars(history.run(run_id))

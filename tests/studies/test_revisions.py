@@ -9,8 +9,10 @@ from pathlib import Path
 
 import psutil
 import pytest
+import yaml
 
 import axsweep as api
+from axsweep.inputs.checkout import checkouts_folder
 from tests.studies.repositories import POINT, RECIPE, commit, everything_here, git, helper, start_repository
 from tests.sweep.builders import BRIEF, start, wait_until, write
 
@@ -171,3 +173,37 @@ def test_a_kill_leaves_nothing_in_the_repository_and_the_sweep_resumes_at_its_co
     axsweep("rerun", api.show()[0]["run"])
     assert [row["value"] for row in api.sql("select value from metrics where name = 'user.answer'")] == [1, 1]
     assert list((cache / "axsweep/checkouts").iterdir()) == []
+
+
+def configs_at(*words):
+    return {each["git"]: each for each in yaml.safe_load_all(api.show_config("git=main,.", *words))}
+
+
+def test_a_revisions_configs_say_what_is_measured_and_the_working_trees_say_how():
+    start_repository(
+        **{
+            "conf/model/own.yaml": "recipe: steps.py\nparams: {size: 1}",
+            "conf/budget/own.yaml": "frames: 10",
+            "conf/sweep/own.yaml": "cores: 1\nmatrix: {model: own, budget: own, backend: untracked}",
+        }
+    )
+    write("conf/backend/untracked.yaml", "kind: onnxruntime\nthreads: 2")
+    write("conf/model/own.yaml", "recipe: steps.py\nparams: {size: 2}")
+    write("conf/budget/own.yaml", "frames: 20")
+    write("conf/sweep/own.yaml", "cores: 3\nmatrix: {model: own, budget: own, backend: untracked}")
+    before, checkouts = everything_here(), set(checkouts_folder().glob("*"))
+    found = configs_at("sweep=own")
+    assert [found[side]["model"]["params"] for side in ("main", ".")] == [{"size": 1}, {"size": 2}]
+    assert {(each["budget"]["frames"], each["cores"], each["backend"]["threads"]) for each in found.values()} == {
+        (20, 3, 2)
+    }
+    assert everything_here() == before
+    assert set(checkouts_folder().glob("*")) <= checkouts
+
+
+def test_a_tracked_config_that_a_revision_lacks_is_named():
+    start_repository()
+    git("checkout", "-b", "feature")
+    commit({"conf/model/own.yaml": "recipe: steps.py"})
+    with pytest.raises(api.UserError, match="in the configs of git=main: model=own: no such file, and no config"):
+        configs_at("model=own")
