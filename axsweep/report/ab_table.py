@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from axsweep.analysis.intervals import Interval
 from axsweep.analysis.paired import EXITS, MetricChange, PairedComparison, PairedStageMove
 from axsweep.analysis.paired_stages import stage_words
 from axsweep.errors import Exit
@@ -132,6 +133,10 @@ def explanation(found: PairedComparison) -> Iterator[str]:
     if found.output:
         yield _OUTPUTS[found.output]
     if found.verdict == "undecided":
+        for change in found.changes:
+            _, low, high = change.change_pct or Interval(0.0)
+            if change.verdict == "undecided" and (low or 0) * (high or 0) > 0:
+                yield f"{change.name} is probably worse, but that verdict takes a stricter test than this interval."
         if busy := sum(any(run.disturbance for run in pair) for pair in found.pairs):
             yield f"The host was busy in {busy} of {counted(len(found.pairs), 'pair')}, which widens the intervals."
         yield "It ended too soon to tell. Unless it was interrupted, raise --max-seconds or --min-change."

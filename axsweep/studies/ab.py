@@ -1,15 +1,15 @@
 """Compare two sides in pairs of runs, until it is decided whether the second is worse."""
 
 import secrets
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from axsweep.analysis.paired import MetricChange, PairedComparison
 from axsweep.gate.gated import OUTPUT
 from axsweep.launchers import Job
 from axsweep.records.pairing import Method, Pairing, Question, Side
-from axsweep.records.run import RunRecord
+from axsweep.records.run import RunRecord, timestamp
 from axsweep.records.spec import RunSpec
 from axsweep.records.user_metrics import USER_PREFIX
 from axsweep.studies.judging import judge
@@ -48,7 +48,7 @@ class Pairs:
         say: Callable[[str], None],
     ) -> None:
         self._plan, self._sides, self._question, self._why_whole, self._say = plan, sides, question, why_whole, say
-        self._name, self._max_seconds, self._started = secrets.token_hex(3), max_seconds, time.monotonic()
+        self._name, self._seconds_left, self._counted_to = secrets.token_hex(3), max_seconds, timestamp()
         self._runs: list[RunRecord] = []
         self._methods: list[Method] = []  # of each pair so far
 
@@ -65,6 +65,9 @@ class Pairs:
 
     def tell(self, record: RunRecord) -> None:
         self._runs.append(record)
+        # A run starts once it has the machine's lock, so waiting for another sweep costs none of the time.
+        since, self._counted_to = max(self._counted_to, record.started_at), timestamp()
+        self._seconds_left -= (datetime.fromisoformat(self._counted_to) - datetime.fromisoformat(since)).total_seconds()
 
     def _job(self, side: Side, spec: RunSpec) -> Job:
         pair, method = len(self._methods), self._methods[-1]
@@ -80,7 +83,7 @@ class Pairs:
         if found.fault and self._methods[-1] == "turns" and self._methods.count("turns") == 1:
             # Each worked by itself, so they may compete for a device, a port or memory.
             return self._fall_back(f"a side broke while both were alive ({found.fault.splitlines()[0]})")
-        if found.fault or time.monotonic() - self._started >= self._max_seconds:
+        if found.fault or self._seconds_left <= 0:
             return None
         waiting = [] if found.worst else [change for change in found.changes if not change.settled]
         if found.output == "unconfirmed" or (waiting and all(map(_is_from_trials, waiting))):

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,7 +17,9 @@ import pytest
 import yaml
 
 import axsweep as api
+from axsweep.analysis.intervals import Interval
 from axsweep.analysis.paired import MetricChange, PairedComparison
+from axsweep.launchers.local import Local
 from axsweep.records.pairing import Question
 from axsweep.report.ab_table import explanation
 from axsweep.runtime.demo import write_demo_clip
@@ -213,3 +216,25 @@ def test_no_worker_outlives_the_command_though_it_is_stopped(ending):
         command.send_signal(ending)
     assert command.returncode == {signal.SIGKILL: -9, signal.SIGINT: 130}[ending]
     wait_until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in family))
+
+
+def test_an_undecided_loss_whose_interval_leaves_out_zero_says_why():
+    def words(low):
+        change = MetricChange("fps", "undecided", "fps", 100, 94, Interval(-6.0, -9.0, low))
+        return " ".join(explanation(PairedComparison(Question(), [change])))
+
+    assert "fps is probably worse" in words(-3.5)
+    assert "probably" not in words(0.5)
+
+
+def test_waiting_for_another_sweep_takes_none_of_the_time(monkeypatch):
+    sides("time.sleep(0.002)")
+    launch, waits_s = Local.launch, [4]
+
+    def launch_late(*arguments):
+        time.sleep(waits_s.pop() if waits_s else 0)
+        return launch(*arguments)
+
+    monkeypatch.setattr(Local, "launch", launch_late)
+    (row,) = api.ab(*SIDES, max_seconds=4, **FPS)
+    assert row["pairs"] >= 1
