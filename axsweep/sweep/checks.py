@@ -29,7 +29,8 @@ from axsweep.sweep.recipe_source import recipe_faults
 
 _LOAD_ALLOWANCE_S = 120.0
 # Once a fault is certain, a quick answer is worth more than a complete one.
-_HURRIED_S = 2.5
+_HURRIED_S, _HURRIED_CHECKS = 2.5, 100
+_NOT_ALL_CHECKED = "Some inputs were not checked; they will be once the faults below are put right."
 _DEMO_FILES = ("classifier.onnx", "clip.mp4")
 
 
@@ -135,7 +136,8 @@ def _run_checks(
     checks: Sequence[_Check], lock_fd: int, *, hurried: bool, say: Callable[[str], None]
 ) -> list[tuple[_Check, Outcome]]:
     """One worker serves all the checks that share an interpreter and an environment."""
-    by_worker = grouped(checks, lambda check: (check.point.backend.python, tuple(check.point.env.items())))
+    wanted = checks[:_HURRIED_CHECKS] if hurried else checks
+    by_worker = grouped(wanted, lambda check: (check.point.backend.python, tuple(check.point.env.items())))
     done: list[tuple[_Check, Outcome]] = []
     for (python, env), waiting in by_worker.items():
         while waiting:
@@ -143,12 +145,14 @@ def _run_checks(
             timeout_s = _HURRIED_S if hurried else _LOAD_ALLOWANCE_S + 10 * len(tasks)
             ended = run_worker(tasks, timeout_s=timeout_s, lock_fd=lock_fd, python=python, env=dict(env))
             if hurried and ended.ending.status == "timeout":
-                say("Some inputs were not checked; they will be once the faults below are put right.")
+                say(_NOT_ALL_CHECKED)
                 return done + list(zip(waiting, ended.outcomes, strict=False))
             # A check that kills its worker is left for the run itself to record.
             outcomes = [*ended.outcomes, ended.ending]
             done += zip(waiting, outcomes, strict=False)
             waiting = waiting[len(outcomes) :]
+    if len(wanted) < len(checks):
+        say(_NOT_ALL_CHECKED)
     return done
 
 
