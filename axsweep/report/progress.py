@@ -86,7 +86,8 @@ class Progress(QuietRounds):
         self._started, self._expected_so_far_s = time.monotonic(), 0.0
         self._left_s, launcher = sum(self._expected_s.values()), jobs[0].spec.launcher
         length = f", about {duration(self._left_s)}" if launcher.MEASURES_HERE else f" on {launcher.kind}"
-        self._say(f"Sweep {jobs[0].sweep.id}: {counted(len(jobs), 'run')} to make{length}")
+        if not jobs[0].confirmation:  # which has been announced
+            self._say(f"Sweep {jobs[0].sweep.id}: {counted(len(jobs), 'run')} to make{length}")
 
     def run_finished(self, record: RunRecord) -> None:
         """The estimate is the budgets that remain, scaled by how the finished ones compared with the clock."""
