@@ -25,6 +25,10 @@ class LiveFigures(NamedTuple):
     live_rate: float | None
 
 
+def is_poor_agreement(agreement_pct: float | None) -> bool:
+    return agreement_pct is not None and agreement_pct < GOOD_AGREEMENT_PCT
+
+
 class Candidate(NamedTuple):
     """A point as one sweep measured it."""
 
@@ -49,7 +53,7 @@ class Candidate(NamedTuple):
 
     @property
     def disagrees(self) -> bool:
-        return self.agreement_pct is not None and self.agreement_pct < GOOD_AGREEMENT_PCT
+        return is_poor_agreement(self.agreement_pct)
 
 
 class PickLimits(NamedTuple):

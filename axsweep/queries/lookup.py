@@ -5,18 +5,9 @@ from dataclasses import replace
 
 from axsweep.errors import UserError
 from axsweep.groups import grouped
-from axsweep.records.run import (
-    AB_TRACK,
-    BISECT_TRACK,
-    CAPACITY_TRACK,
-    DEFAULT_TRACK,
-    TUNE_TRACK,
-    RunRecord,
-    SweepRecord,
-)
+from axsweep.records.run import CAPACITY_TRACK, DEFAULT_TRACK, STUDY_TRACKS, RunRecord, SweepRecord
 from axsweep.store import Filters, History, NotFound, parse_filters
 
-_STUDY_TRACKS = {AB_TRACK, BISECT_TRACK, CAPACITY_TRACK, TUNE_TRACK}
 _USUAL_TRACKS = {"nightly", DEFAULT_TRACK}
 
 
@@ -45,9 +36,9 @@ def chosen_by(history: History, words: Sequence[str]) -> Filters:
 
 def outside_studies(history: History, filters: Filters) -> Filters:
     """Without the runs of the studies, unless the filters name a track, a sweep, a series or a run."""
-    if _settles_tracks(filters) or not history.series(Filters().where(track=sorted(_STUDY_TRACKS))):
+    if _settles_tracks(filters) or not history.series(Filters().where(track=sorted(STUDY_TRACKS))):
         return filters
-    others = {sweep.track for sweep in history.sweeps()} - _STUDY_TRACKS
+    others = {sweep.track for sweep in history.sweeps()} - STUDY_TRACKS
     return filters.where(track=sorted(others) or DEFAULT_TRACK)
 
 
@@ -59,7 +50,7 @@ def in_usual_tracks(history: History, filters: Filters, *, with_capacity: bool) 
     if _settles_tracks(filters):
         return filters, []
     wanted_studies = {CAPACITY_TRACK} if with_capacity else set()
-    tracks = {series.track for series in history.series(filters)} - (_STUDY_TRACKS - wanted_studies)
+    tracks = {series.track for series in history.series(filters)} - (STUDY_TRACKS - wanted_studies)
     chosen = tracks & (_USUAL_TRACKS | wanted_studies) or tracks
     return filters.where(track=sorted(chosen) or DEFAULT_TRACK), sorted(tracks - chosen)
 

@@ -15,6 +15,7 @@ TAG_PREFIX = "tags."
 DEFAULT_TRACK = "default"  # for experiments; any other is a named track
 AB_TRACK, BISECT_TRACK = "study-ab", "study-bisect"  # whose brief runs mean something only beside their partners
 CAPACITY_TRACK, TUNE_TRACK = "study-capacity", "study-tune"
+STUDY_TRACKS = frozenset({AB_TRACK, BISECT_TRACK, CAPACITY_TRACK, TUNE_TRACK})
 
 
 def timestamp(moment: datetime | None = None) -> str:

@@ -6,10 +6,10 @@ from typing import Any
 
 from axsweep.analysis.capacity import Capacity, Limits, trial_of, without_count_and_budget
 from axsweep.analysis.labels import labels
-from axsweep.analysis.tradeoff import CameraChoice, Candidate, PickLimits, choose_cameras
+from axsweep.analysis.tradeoff import CameraChoice, Candidate, PickLimits, choose_cameras, is_poor_agreement
 from axsweep.formatting import counted, figure, shown
 from axsweep.groups import grouped
-from axsweep.records.agreement import AGREEMENT, GOOD_AGREEMENT_PCT
+from axsweep.records.agreement import AGREEMENT
 from axsweep.records.run import RunRecord
 from axsweep.records.schema import metrics_of
 from axsweep.records.series import Series, series_of
@@ -57,8 +57,7 @@ def _rank(found: Capacity) -> tuple[bool, int]:
 
 
 def _disagrees(found: Capacity) -> bool:
-    agreement_pct = metrics_of(found.runs[0]).get(AGREEMENT)  # only the survey has it
-    return agreement_pct is not None and agreement_pct < GOOD_AGREEMENT_PCT
+    return is_poor_agreement(metrics_of(found.runs[0]).get(AGREEMENT))  # only the survey has it
 
 
 def _capacity_answer(name: str, found: Capacity, limits: Limits) -> Answer:
