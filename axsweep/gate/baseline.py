@@ -19,6 +19,7 @@ FEWEST_SWEEPS = 5  # with fewer, a series' noise is unknown and only a large los
 YOUNG_NOISE = 1.5  # so many times the least change stands in for that noise
 LARGE_LOSS = 0.10  # never green while it is in doubt
 HUGE_LOSS = 0.25  # never green
+MOST_LUCK = 0.15  # a larger fall from a series' first night always counts
 LEVEL_SWEEPS = 30  # a level is set by its first sweeps, so that it cannot follow a slow creep
 LONG_SWEEPS = 15  # a large gain that lasts so long is followed, however noisy the series
 NOISE_SWEEPS = 100
@@ -84,7 +85,10 @@ def baseline_of(past: Sequence[Night], metric: GatedMetric, *, present: bool = F
         clear = max(least, FAR_SIGMAS * spread.noise)
         chosen = _first_level(past, sizes, [*bounds[:-1], settled], spread.noise)
         large = max(least, metric.size_of(LARGE_LOSS))
-        chosen = chosen[: _before_early_fall([past[index] for index in chosen], scale, least, clear, large)]
+        # One night alone may have been lucky, so a fall from it must be more than the series' ordinary noise.
+        luck = min(SPIKE_SIGMAS * spread.noise, metric.size_of(MOST_LUCK)) if len(past) >= FEWEST_SWEEPS else 0.0
+        falls = max(large, luck), min(clear, large)
+        chosen = chosen[: _before_early_fall([past[index] for index in chosen], scale, least, *falls)]
         for start, end in pairwise([*bounds[:-1], settled]):
             if start > chosen[0] and end - start >= FEWEST_SWEEPS:
                 later = list(range(start, min(end, start + LEVEL_SWEEPS)))
@@ -159,15 +163,15 @@ def _first_level(past: Sequence[Night], sizes: Values, bounds: list[int], noise:
     return [index for index in following if accepted is None or abs(sizes[index] - sizes[start]) <= FAR_SIGMAS * noise]
 
 
-def _before_early_fall(nights: list[Night], scale: Scale, least: float, clear: float, large: float) -> int:
+def _before_early_fall(nights: list[Night], scale: Scale, least: float, from_one: float, from_more: float) -> int:
     """How many of a level's nights came before a fall that was too early to be seen as a step; or else all.
 
-    One night alone may have been lucky, so only a large fall from it counts. A run that got back undoes the fall.
+    The least fall that counts depends on how many nights came before it. A run that got back undoes the fall.
     """
     sizes = [scale.of(night.value) for night in nights]
     for count in range(1, min(FEWEST_SWEEPS, len(nights))):
         level = median(sizes[:count])
-        fell = median(sizes[count:]) - level >= (large if count == 1 else min(clear, large))
+        fell = median(sizes[count:]) - level >= (from_one if count == 1 else from_more)
         if fell and all(scale.of(draw) - level >= least for night in nights[count:] for draw in night.draws):
             return count
     return len(nights)

@@ -192,13 +192,13 @@ def test_a_census_of_varied_cases_is_as_it_was_when_the_gate_was_last_replayed()
 
 CENSUS = {
     "no baseline": 230,
-    "again": 182,
-    "nights": 2345,
-    "baselines": 125738.5,
+    "again": 181,
+    "nights": 2341,
+    "baselines": 125726.1,
     "noise": 3369.6,
-    "unchanged": 989,
+    "unchanged": 990,
     "inconclusive": 55,
-    "in doubt": 71,
+    "in doubt": 70,
     "regressed": 132,
     "improved": 23,
 }
