@@ -11,13 +11,12 @@ import tempfile
 from statistics import median
 
 import axsweep
-from axsweep.analysis.capacity import Limits, Trial, bracket, next_count
-from axsweep.bench.live import SHORTEST_S
+from axsweep.analysis.capacity import Trial, bracket, next_count
 from axsweep.studies.capacity import LEAST_FRAMES_IN_ALL, TRIAL_SECONDS
 from benchmarks.workloads import Workload, parser
 
 TARGET = 1.5
-MAX_P99_MS, MAX_DROPPED_PCT = LIMITS = Limits()
+MAX_P99_MS, MAX_DROPPED_PCT = 100, 1
 
 
 def script_trial(workload: Workload, cameras: int, rate: float, seconds: float) -> dict[str, float]:
@@ -38,9 +37,8 @@ def script_capacity(workload: Workload, rate: float, seconds: float, guess: floa
         length_s = max(seconds, LEAST_FRAMES_IN_ALL / count / rate)
         found = script_trial(workload, count, rate, length_s)
         if found["dropped_pct"] <= 2 * MAX_DROPPED_PCT and found["p98_ms"] <= MAX_P99_MS and not meets_limits(found):
-            found = script_trial(workload, count, rate, length_s := 2 * length_s)  # a near miss
-        fits, is_near = meets_limits(found), LIMITS.are_near(found["p99_ms"], found["dropped_pct"])
-        trials.append(Trial(count, fits, found["served"], length_s if fits else SHORTEST_S, is_near))
+            found = script_trial(workload, count, rate, 2 * length_s)  # a near miss
+        trials.append(Trial(count, meets_limits(found), found["served"]))
     return bracket(trials)[0]
 
 

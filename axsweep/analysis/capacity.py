@@ -15,7 +15,6 @@ from axsweep.records.tails import too_few
 
 FIRST_OVERLOAD = 1.15
 FIRST_STEP = 0.04  # of the count
-CLOSE_CALL_TRIALS, CLOSE_CALL_S = 3, 24.0  # a close call must hold so often, until the trials have taken so long
 POINT_NUMBER = "capacity.point"  # in a run's provenance: which point's search it belongs to
 
 
@@ -33,17 +32,11 @@ class Limits(NamedTuple):
         given = zip(cls._fields, (max_p99_ms, max_dropped_pct), strict=True)
         return cls(**{name: float(value) for name, value in given if value is not None})
 
-    def are_near(self, p99_ms: float, dropped_pct: float) -> bool:
-        """Whether a count with these figures may well miss a limit the next time."""
-        return p99_ms > self.max_p99_ms / 2 or dropped_pct > self.max_dropped_pct / 2
-
 
 class Trial(NamedTuple):
     cameras: int
     fits: bool
     ceiling: float = math.inf  # of one that doesn't fit: the most cameras that its figures leave possible
-    seconds: float = 0.0
-    is_close_call: bool = False
 
 
 class Capacity(NamedTuple):
@@ -107,13 +100,12 @@ def trial_of(run: RunRecord, limits: Limits) -> Trial | None:
     if run.status != "ok":
         return None
     live = _live(run)
-    seconds = live["frames"] / live["rate"]
     within = live["p99_ms"] <= limits.max_p99_ms and live["dropped_pct"] <= limits.max_dropped_pct
     if within and not too_few(live["frames"]):
-        return Trial(cameras, True, math.inf, seconds, limits.are_near(live["p99_ms"], live["dropped_pct"]))
+        return Trial(cameras, True)
     # Dropped frames were decoded too. Where CPUs are short, fewer cameras would leave that time to the pipeline.
     served, decoding = max(live["fps"] / live["rate"], 1e-9), _decoding_share(live) if _uses_all_cpus(live) else 0.0
-    return Trial(cameras, False, 1 / (decoding / cameras + (1 - decoding) / served), seconds)
+    return Trial(cameras, False, 1 / (decoding / cameras + (1 - decoding) / served))
 
 
 def bracket(trials: Sequence[Trial]) -> tuple[int, int | None]:
@@ -126,9 +118,7 @@ def next_count(estimate: float, trials: Sequence[Trial]) -> int | None:
     """None once the answer is known. It comes from above, since a count that fails takes far less time to try."""
     held, failed = bracket(trials)
     if held == MAX_CAMERAS or failed == held + 1:
-        own = [trial for trial in trials if trial.cameras == held]
-        has_time = sum(trial.seconds for trial in trials) < CLOSE_CALL_S and len(own) < CLOSE_CALL_TRIALS
-        return held if has_time and any(trial.is_close_call for trial in own) else None
+        return None
     if failed is None:
         return min(2 * held or max(1, math.ceil(FIRST_OVERLOAD * estimate)), MAX_CAMERAS)
     last, middle = trials[-1], (held + failed) // 2

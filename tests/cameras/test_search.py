@@ -34,16 +34,6 @@ def test_with_fair_hints_few_of_the_long_trials_are_needed(true):
     assert len(trials) <= 5
 
 
-def test_a_close_call_must_hold_three_times_while_there_is_time():
-    close, clear = (trial_of(live_run(4, p99_ms), Limits())._replace(seconds=8) for p99_ms in (51.0, 49.0))
-    too_many = Trial(5, False, seconds=2)
-    assert next_count(5, [too_many, clear]) is None
-    assert next_count(5, [too_many, close]) == next_count(5, [too_many, close, clear]) == 4
-    assert next_count(5, [too_many._replace(seconds=8), close, clear]) is None
-    assert next_count(5, [too_many, *[close._replace(seconds=1)] * 3]) is None
-    assert next_count(5, [too_many, close, Trial(4, False, seconds=2)]) == 3
-
-
 def test_one_failure_outweighs_fits_at_that_count_and_above():
     assert bracket([Trial(4, True), Trial(5, True), Trial(6, True), Trial(5, False)]) == (4, 5)
 
