@@ -178,6 +178,13 @@ def varied_case(rng):
     return case([[draw(night) for _ in range(rng.choice([1, 1, 1, 5, 7]))] for night in range(count)])
 
 
+@pytest.mark.parametrize(
+    ("first", "swing", "baseline"), [(113, 0.5, 113), (113, 4, 100), (117, 3, 117), (117, 9, 100), (118, 9, 118)]
+)
+def test_a_first_night_sets_the_baseline_only_if_luck_does_not_explain_it(first, swing, baseline):
+    assert verdict([first, *[100, 100 + swing, 100 - swing] * 6, 100]).baseline == pytest.approx(baseline)
+
+
 def test_a_census_of_varied_cases_is_as_it_was_when_the_gate_was_last_replayed():
     """If this fails, a constant or a rule has changed: run benchmarks/gate_replay.py, and update docs/gate.md."""
     rng, census = random.Random(0), Counter()
