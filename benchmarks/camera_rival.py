@@ -1,5 +1,7 @@
 """Does axsweep hold 1.5 times the cameras of benchmarks/camera_script.py, under the same limits? They take turns.
 
+Neither keeps a reserve.
+
 python -m benchmarks.camera_rival MODEL:VIDEO...
 """
 
@@ -51,7 +53,7 @@ def main() -> None:
         ours, theirs = [], []
         for _ in range(options.rounds):
             with tempfile.TemporaryDirectory() as folder:
-                ours.append(axsweep.capacity(keys, db=f"{folder}/axsweep.db", quiet=True)[0]["cameras"])
+                ours.append(axsweep.capacity(keys, reserve_pct=0, db=f"{folder}/axsweep.db", quiet=True)[0]["cameras"])
             theirs.append(script_capacity(workload, options.rate, options.seconds, ours[-1] / 2))
             print(f"  axsweep holds {ours[-1]}, and the script {theirs[-1]}", flush=True)
         times = median(ours) / median(theirs) if median(theirs) else math.inf

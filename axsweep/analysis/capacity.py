@@ -16,20 +16,26 @@ from axsweep.records.tails import too_few
 FIRST_OVERLOAD = 1.15
 FIRST_STEP = 0.04  # of the count
 POINT_NUMBER = "capacity.point"  # in a run's provenance: which point's search it belongs to
+RESERVE = "capacity.reserve_pct"  # there too
 
 
 class Limits(NamedTuple):
     max_p99_ms: float = 100.0
     max_dropped_pct: float = 1.0
+    reserve_pct: float = 10.0  # of the cameras that the CPUs can serve, since their speed changes from minute to minute
 
     @classmethod
-    def checked(cls, max_p99_ms: float | None, max_dropped_pct: float | None) -> "Limits":
+    def checked(
+        cls, max_p99_ms: float | None, max_dropped_pct: float | None, reserve_pct: float | None = None
+    ) -> "Limits":
         """None stands for the default. Raises UserError."""
         if max_p99_ms is not None and not 0 < max_p99_ms < math.inf:
             raise UserError(f"--max-p99-ms must be a positive number, not {max_p99_ms:g}")
         if max_dropped_pct is not None and not 0 <= max_dropped_pct <= 100:
             raise UserError(f"--max-dropped-pct must be a number from 0 to 100, not {max_dropped_pct:g}")
-        given = zip(cls._fields, (max_p99_ms, max_dropped_pct), strict=True)
+        if reserve_pct is not None and not 0 <= reserve_pct < 100:
+            raise UserError(f"--reserve-pct must be at least 0 and under 100, not {reserve_pct:g}")
+        given = zip(cls._fields, (max_p99_ms, max_dropped_pct, reserve_pct), strict=True)
         return cls(**{name: float(value) for name, value in given if value is not None})
 
 
@@ -37,6 +43,7 @@ class Trial(NamedTuple):
     cameras: int
     fits: bool
     ceiling: float = math.inf  # of one that doesn't fit: the most cameras that its figures leave possible
+    lacked_cpus: bool = False
 
 
 class Capacity(NamedTuple):
@@ -48,6 +55,7 @@ class Capacity(NamedTuple):
     held: RunRecord | None = None  # the run at that count
     failed: RunRecord | None = None  # the run at one more, or the one that broke
     runs_out: str | None = None
+    in_reserve: bool = False  # whether one more met the limits, and only left too little in reserve
 
     @property
     def trials(self) -> Sequence[RunRecord]:
@@ -64,15 +72,17 @@ def capacity_of(point: dict[str, Any], runs: Sequence[RunRecord], limits: Limits
         return Capacity(point, runs, held, last_runs[held])
     if failed != held + 1:
         return Capacity(point, runs)
-    runs_out = what_runs_out(last_runs[held + 1], runs[0], limits)
-    return Capacity(point, runs, held, last_runs.get(held), last_runs[held + 1], runs_out)
+    missed = min(trial.cameras for run in runs[1:] if (trial := trial_of(run, limits)) and not trial.fits)
+    runs_out = what_runs_out(last_runs[missed], runs[0], limits)
+    return Capacity(point, runs, held, last_runs.get(held), last_runs[held + 1], runs_out, missed > held + 1)
 
 
 def capacities_in(runs: Sequence[RunRecord]) -> tuple[list[Capacity], Limits]:
     """What a stored sweep of `capacity` found, from its runs in order. A point whose survey is missing is left out."""
     own = [run for run in without_replaced(runs) if POINT_NUMBER in run.provenance]
     trial = next((run.settings for run in own if "cameras" in run.settings), {})
-    limits = Limits.checked(trial.get("budget.live_max_p99_ms"), trial.get("budget.live_max_dropped_pct"))
+    reserve_pct = next((float(run.provenance[RESERVE]) for run in own if RESERVE in run.provenance), None)
+    limits = Limits.checked(trial.get("budget.live_max_p99_ms"), trial.get("budget.live_max_dropped_pct"), reserve_pct)
     found = [
         capacity_of(without_count_and_budget(search[-1].point_fields) | {"budget": None}, search, limits)
         for search in grouped(own, lambda run: run.provenance[POINT_NUMBER]).values()
@@ -89,7 +99,16 @@ def without_count_and_budget(fields: Mapping[str, Any]) -> dict[str, Any]:
 def trials_in(runs: Sequence[RunRecord], limits: Limits) -> list[Trial] | None:
     """Of a survey and the runs after it. None if one of them broke."""
     trials = [trial for run in runs[1:] if (trial := trial_of(run, limits))]
-    return trials if runs[0].status == "ok" and len(trials) == len(runs) - 1 else None
+    return _with_reserve(trials, limits) if runs[0].status == "ok" and len(trials) == len(runs) - 1 else None
+
+
+def _with_reserve(trials: list[Trial], limits: Limits) -> list[Trial]:
+    """If the least count that failed lacked CPUs, it shows how many they can serve. A count near that doesn't fit."""
+    least = min((trial for trial in trials if not trial.fits), key=lambda trial: trial.cameras, default=None)
+    if not (least and least.lacked_cpus and limits.reserve_pct):
+        return trials
+    most = max(1.0, (1 - limits.reserve_pct / 100) * least.ceiling)
+    return [trial if trial.cameras <= most else Trial(trial.cameras, False, most) for trial in trials]
 
 
 def trial_of(run: RunRecord, limits: Limits) -> Trial | None:
@@ -105,7 +124,7 @@ def trial_of(run: RunRecord, limits: Limits) -> Trial | None:
         return Trial(cameras, True)
     # Dropped frames were decoded too. Where CPUs are short, fewer cameras would leave that time to the pipeline.
     served, decoding = max(live["fps"] / live["rate"], 1e-9), _decoding_share(live) if _uses_all_cpus(live) else 0.0
-    return Trial(cameras, False, 1 / (decoding / cameras + (1 - decoding) / served))
+    return Trial(cameras, False, 1 / (decoding / cameras + (1 - decoding) / served), _uses_all_cpus(live))
 
 
 def bracket(trials: Sequence[Trial]) -> tuple[int, int | None]:

@@ -21,6 +21,7 @@ def capacity(
     *overrides: Word,
     max_p99_ms: float | None = None,
     max_dropped_pct: float | None = None,
+    reserve_pct: float | None = None,
     config_dir: Folders = (),
     config_name: str | None = None,
     config_path: File | None = None,
@@ -30,9 +31,10 @@ def capacity(
 ) -> Table:
     """For each point of a matrix: the most cameras within the limits, the figures at one more, and what runs out.
 
-    The limits default to 100 ms and 1%. `exit_code` is 4 if a point holds no camera, and 3 if a run broke.
+    The limits default to 100 ms and 1%, and where the CPUs run out, 10% of them are kept in reserve. `exit_code` is 4
+    if a point holds no camera, and 3 if a run broke.
     """
-    say, faults, limits = say_unless(quiet), list[str](), Limits.checked(max_p99_ms, max_dropped_pct)
+    say, faults, limits = say_unless(quiet), list[str](), Limits.checked(max_p99_ms, max_dropped_pct, reserve_pct)
     configs = resolve_configs([*overrides, keys], sources_of(config_dir, config_name, config_path), faults)
     planned = plan_capacity(configs, faults, say)
     plan, location = planned.plan, location_of(db, planned.db)

@@ -14,6 +14,7 @@ from axsweep.errors import Exit
 @sweep_options
 @click.option("--max-p99-ms", type=float, metavar="N", help="The limit on the worst camera's p99. Default: 100.")
 @click.option("--max-dropped-pct", type=float, metavar="N", help="The limit on its dropped frames. Default: 1.")
+@click.option("--reserve-pct", type=float, metavar="N", help="The share of the CPUs to keep in reserve. Default: 10.")
 @db_option
 @format_option
 def capacity(overrides: tuple[str, ...], **options: Any) -> Exit:

@@ -49,7 +49,7 @@ def capacity_table(found: Sequence[Capacity], limits: Limits) -> Table:
         *(Column(key, for_people=False) for key in ("run", "next_run", "disturbed")),
     ]
     title = f"The most cameras with p99 at most {limits.max_p99_ms:g} ms and {limits.max_dropped_pct:g}% dropped"
-    return Table(columns, rows, title + (f": {shared}" if shared else ""), [*_notes(found)])
+    return Table(columns, rows, title + (f": {shared}" if shared else ""), [*_notes(found, limits)])
 
 
 def trials_table(found: Sequence[Capacity], limits: Limits) -> Table:
@@ -97,12 +97,14 @@ def _runs(found: Capacity) -> list[RunRecord]:
     return [run for run in (found.held, found.failed) if run]
 
 
-def _notes(found: Sequence[Capacity]) -> Iterator[str]:
+def _notes(found: Sequence[Capacity], limits: Limits) -> Iterator[str]:
     for run in (run for each in found for run in _runs(each)):
         if run.status != "ok":
             yield f"{run.id} {run.status}: {run.error}"
         elif run.disturbance:
             yield f"{run.id} was disturbed: {run.disturbance}; a quiet host may hold more cameras."
+    if any(each.in_reserve for each in found):
+        yield f"Where one more camera met the limits, it left under {limits.reserve_pct:g}% of the CPUs in reserve."
     if any(each.cameras is None and not each.failed for each in found):
         yield "An unfinished search was interrupted, or is still going on."
     if any(each.cameras == MAX_CAMERAS for each in found):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from axsweep.analysis.capacity import (
     POINT_NUMBER,
+    RESERVE,
     Capacity,
     Limits,
     bracket,
@@ -98,7 +99,7 @@ class CapacityStudy:
     """A round has the next run of each point that is still open."""
 
     def __init__(self, plan: Plan, limits: Limits, say: Callable[[str], None]) -> None:
-        self._plan, self._say, self._numbers = plan, say, itertools.count(1)
+        self._plan, self._limits, self._say, self._numbers = plan, limits, say, itertools.count(1)
         self._searches = [_Search(*each, limits) for each in zip(plan.specs, plan.repeats, strict=True)]
         self._asked: dict[str, tuple[_Search, Job]] = {}
         self._disturbed: list[RunRecord] = []
@@ -109,7 +110,8 @@ class CapacityStudy:
         self._asked = {}
         for number, search in enumerate(self._searches, 1):
             if spec := search.next_spec():
-                job = replace(self._plan.job(next(self._numbers), spec), provenance={POINT_NUMBER: str(number)})
+                facts = {POINT_NUMBER: str(number), RESERVE: str(self._limits.reserve_pct)}
+                job = replace(self._plan.job(next(self._numbers), spec), provenance=facts)
                 self._asked[job.id] = search, job
         return [job for _, job in self._asked.values()]
 

@@ -3,11 +3,21 @@
 import math
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from axsweep.analysis.capacity import Limits, Trial, bracket, next_count, trial_of, what_runs_out
+from axsweep.analysis.capacity import (
+    Limits,
+    Trial,
+    bracket,
+    capacity_of,
+    next_count,
+    trial_of,
+    trials_in,
+    what_runs_out,
+)
 from axsweep.records.point import FIT_IN_MEMORY, MAX_CAMERAS
+from axsweep.report.capacity_table import capacity_table
 from tests.cameras.builders import live_run
 from tests.store.builders import make_run
 
@@ -32,6 +42,40 @@ def test_with_fair_hints_few_of_the_long_trials_are_needed(true):
     trials = searched(true, 1.1 * true, lambda count: min(count, 1.03 * true))
     assert sum(trial.fits for trial in trials) <= 2
     assert len(trials) <= 5
+
+
+def found_with(served, cpu_cores, **limits):
+    """The whole search, on a host that serves so many cameras and has 8 CPUs."""
+    runs, limits = [make_run()], Limits(**limits)
+    while count := next_count(served, trials_in(runs, limits)):
+        dropped_pct = max(0.0, 100 * (1 - served / count))
+        runs.append(live_run(count, 20.0, dropped_pct, live={"cpu_cores": cpu_cores, "decode_cpu_ms": 0.0}))
+    return capacity_of(runs[0].point_fields, runs, limits)
+
+
+@pytest.mark.parametrize(
+    ("served", "cpu_cores", "reserve_pct", "cameras", "in_reserve"),
+    [
+        (25.5, 8.0, 10, 22, True),
+        (25.5, 8.0, 0, 25, False),
+        (25.5, 2.0, 10, 25, False),  # a device's speed is steady
+        (4.6, 8.0, 10, 4, False),
+        (1.05, 8.0, 10, 1, False),
+        (0.9, 8.0, 10, 0, False),
+    ],
+)
+def test_a_reserve_is_kept_where_the_cpus_run_out(served, cpu_cores, reserve_pct, cameras, in_reserve):
+    found = found_with(served, cpu_cores, reserve_pct=reserve_pct)
+    assert (found.cameras, found.in_reserve, found.failed.settings["cameras"]) == (cameras, in_reserve, cameras + 1)
+    assert found.runs_out == "CPUs" or cpu_cores < 8
+    assert any("in reserve" in note for note in capacity_table([found], Limits()).notes) == in_reserve
+
+
+@given(st.floats(0.5, 400), st.floats(0, 50))
+def test_the_count_is_the_greatest_that_leaves_the_reserve(served, reserve_pct):
+    most = (1 - reserve_pct / 100) * served
+    assume(reserve_pct >= 1 and most >= 1 and abs(most - round(most)) > 1e-6)
+    assert found_with(served, 8.0, reserve_pct=reserve_pct).cameras == math.floor(most)
 
 
 def test_one_failure_outweighs_fits_at_that_count_and_above():
