@@ -88,7 +88,9 @@ def baseline_of(past: Sequence[Night], metric: GatedMetric, *, present: bool = F
         # One night alone may have been lucky, so a fall from it must be more than the series' ordinary noise.
         luck = min(SPIKE_SIGMAS * spread.noise, metric.size_of(MOST_LUCK)) if len(past) >= FEWEST_SWEEPS else 0.0
         falls = max(large, luck), min(clear, large)
-        chosen = chosen[: _before_early_fall([past[index] for index in chosen], scale, least, *falls)]
+        level_ends = min((end for end in (*bounds[:-1], settled) if end > chosen[-1]), default=0)
+        level = [past[index] for index in (*chosen, *range(chosen[-1] + 1, level_ends))]
+        chosen = chosen[: _before_early_fall(level, scale, least, *falls)]
         for start, end in pairwise([*bounds[:-1], settled]):
             if start > chosen[0] and end - start >= FEWEST_SWEEPS:
                 later = list(range(start, min(end, start + LEVEL_SWEEPS)))
@@ -168,7 +170,7 @@ def _before_early_fall(nights: list[Night], scale: Scale, least: float, from_one
 
     The least fall that counts depends on how many nights came before it. A run that got back undoes the fall.
     """
-    sizes = [scale.of(night.value) for night in nights]
+    sizes = [scale.of(night.value) for night in nights[:LEVEL_SWEEPS]]
     for count in range(1, min(FEWEST_SWEEPS, len(nights))):
         level = median(sizes[:count])
         fell = median(sizes[count:]) - level >= (from_one if count == 1 else from_more)

@@ -185,6 +185,11 @@ def test_a_first_night_sets_the_baseline_only_if_luck_does_not_explain_it(first,
     assert verdict([first, *[100, 100 + swing, 100 - swing] * 6, 100]).baseline == pytest.approx(baseline)
 
 
+@pytest.mark.parametrize(("later", "baseline"), [([100] * 4, 113), ([[100, 111, 100], 100], 100), ([113] * 3, 113)])
+def test_a_run_that_gets_back_undoes_an_early_fall_however_late_but_a_repair_does_not(later, baseline):
+    assert verdict([113, *[100, 100.5, 99.5] * 14, *later, 100]).baseline == baseline
+
+
 def test_a_census_of_varied_cases_is_as_it_was_when_the_gate_was_last_replayed():
     """If this fails, a constant or a rule has changed: run benchmarks/gate_replay.py, and update docs/gate.md."""
     rng, census = random.Random(0), Counter()
