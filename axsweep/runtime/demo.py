@@ -51,7 +51,8 @@ def write_demo_clip(path: str | os.PathLike[str]) -> None:
     )
     with av.open(f"file:{os.fspath(path)}", "w", format="mp4", container_options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream("libx264", rate=30, options={"preset": "veryfast", "threads": "1"})
-        stream.width, stream.height, stream.pix_fmt = _WIDTH, _HEIGHT, "yuv420p"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = _WIDTH, _HEIGHT, "yuv420p"
         for index in range(_FRAMES):
             pixels = scenery[:, 2 * index : 2 * index + _WIDTH].copy()
             for (top, left), color in zip((starts + speeds * index) % (_HEIGHT, _WIDTH), colors, strict=True):
